@@ -36,10 +36,6 @@
       <artifactId>parquet-hadoop</artifactId>
       <exclusions>
         <exclusion>
-          <groupId>io.airlift</groupId>
-          <artifactId>aircompressor</artifactId>
-        </exclusion>
-        <exclusion>
           <groupId>commons-pool</groupId>
           <artifactId>commons-pool</artifactId>
         </exclusion>

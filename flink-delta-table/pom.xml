@@ -27,7 +27,7 @@
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
-      <artifactId>flink-table-common</artifactId>
+      <artifactId>flink-table-api-java</artifactId>
       <version>${flink.version}</version>
       <scope>provided</scope>
     </dependency>
@@ -83,6 +83,10 @@
                 <relocation>
                   <pattern>dev.failsafe</pattern>
                   <shadedPattern>io.flinkdelta.shaded.failsafe</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>io.airlift.compress</pattern>
+                  <shadedPattern>io.flinkdelta.shaded.aircompressor</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>org.apache.arrow</pattern>

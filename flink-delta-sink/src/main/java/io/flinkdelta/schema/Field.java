@@ -1,0 +1,33 @@
+package io.flinkdelta.schema;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.flinkdelta.Json;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** A column, or a field of a struct. Its metadata is kept as read, known to us or not. */
+public record Field(String name, DeltaType type, boolean nullable, Map<String, JsonNode> metadata) {
+    public static final String COMMENT = "comment";
+    public static final String ID = "delta.columnMapping.id";
+    public static final String PHYSICAL_NAME = "delta.columnMapping.physicalName";
+    /** The ids of the array elements, map keys and map values below a field, by path. */
+    public static final String NESTED_IDS = "delta.columnMapping.nested.ids";
+
+    public static Field optional(String name, DeltaType type) {
+        return new Field(name, type, true, Map.of());
+    }
+
+    public static Field required(String name, DeltaType type) {
+        return new Field(name, type, false, Map.of());
+    }
+
+    public Field withType(DeltaType newType) {
+        return new Field(name, newType, nullable, metadata);
+    }
+
+    public Field withMetadata(String key, Object value) {
+        Map<String, JsonNode> changed = new LinkedHashMap<>(metadata);
+        changed.put(key, Json.MAPPER.valueToTree(value));
+        return new Field(name, type, nullable, changed);
+    }
+}

@@ -1,0 +1,117 @@
+package io.flinkdelta.schema;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.Json;
+import io.flinkdelta.schema.DeltaType.ArrayOf;
+import io.flinkdelta.schema.DeltaType.Decimal;
+import io.flinkdelta.schema.DeltaType.MapOf;
+import io.flinkdelta.schema.DeltaType.Primitive;
+import io.flinkdelta.schema.DeltaType.Struct;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The JSON form of a schema, as the log holds it. */
+public final class SchemaJson {
+    private static final Pattern DECIMAL = Pattern.compile("decimal(?:\\(\\s*(\\d{1,2})\\s*,\\s*(\\d{1,2})\\s*\\))?");
+
+    private SchemaJson() {}
+
+    public static String write(Struct schema) {
+        return Json.write(toJson(schema));
+    }
+
+    public static Struct parse(String json) {
+        if (fromJson(Json.parse(json)) instanceof Struct schema) {
+            return schema;
+        }
+        throw new DeltaException("the schema is not a struct.");
+    }
+
+    private static JsonNode toJson(DeltaType type) {
+        ObjectNode json = Json.object();
+        if (type instanceof Struct struct) {
+            ArrayNode fields = json.put("type", "struct").putArray("fields");
+            for (Field field : struct.fields()) {
+                ObjectNode entry = fields.addObject().put("name", field.name());
+                entry.set("type", toJson(field.type()));
+                entry.put("nullable", field.nullable()).putObject("metadata").setAll(field.metadata());
+            }
+            return json;
+        } else if (type instanceof ArrayOf array) {
+            json.put("type", "array").set("elementType", toJson(array.element()));
+            return json.put("containsNull", array.containsNull());
+        } else if (type instanceof MapOf map) {
+            json.put("type", "map").set("keyType", toJson(map.key()));
+            json.set("valueType", toJson(map.value()));
+            return json.put("valueContainsNull", map.valueContainsNull());
+        } else if (type instanceof Decimal decimal) {
+            return TextNode.valueOf("decimal(" + decimal.precision() + "," + decimal.scale() + ")");
+        }
+        return TextNode.valueOf(nameOf((Primitive) type));
+    }
+
+    private static String nameOf(Primitive type) {
+        return type.name().toLowerCase(Locale.ROOT);
+    }
+
+    private static DeltaType fromJson(JsonNode json) {
+        if (json.isTextual()) {
+            return named(json.textValue());
+        }
+        return switch (json.path("type").asText()) {
+            case "struct" ->
+                new Struct(
+                        json.path("fields").valueStream().map(SchemaJson::field).toList());
+            case "array" ->
+                new ArrayOf(
+                        fromJson(json.path("elementType")),
+                        json.path("containsNull").asBoolean(true));
+            case "map" ->
+                new MapOf(
+                        fromJson(json.path("keyType")),
+                        fromJson(json.path("valueType")),
+                        json.path("valueContainsNull").asBoolean(true));
+            // A Spark user-defined type is stored as its SQL type.
+            case "udt" -> fromJson(json.path("sqlType"));
+            default -> throw unknown(json.toString());
+        };
+    }
+
+    private static Field field(JsonNode json) {
+        if (!json.path("name").isTextual()) {
+            throw new DeltaException("the schema has a field without a name: " + json);
+        }
+        Map<String, JsonNode> metadata = new LinkedHashMap<>();
+        json.path("metadata").forEachEntry(metadata::put);
+        return new Field(
+                json.path("name").textValue(),
+                fromJson(json.path("type")),
+                json.path("nullable").asBoolean(true),
+                metadata);
+    }
+
+    private static DeltaType named(String name) {
+        Matcher decimal = DECIMAL.matcher(name);
+        if (decimal.matches()) {
+            return decimal.group(1) == null
+                    ? new Decimal(10, 0)
+                    : new Decimal(Integer.parseInt(decimal.group(1)), Integer.parseInt(decimal.group(2)));
+        }
+        return Arrays.stream(Primitive.values())
+                .filter(type -> nameOf(type).equals(name))
+                .findFirst()
+                .orElseThrow(() -> unknown(name));
+    }
+
+    private static DeltaException unknown(String type) {
+        return new DeltaException("the schema has the type '" + type + "', which this connector does not support.");
+    }
+}

@@ -1,0 +1,49 @@
+package io.flinkdelta.schema;
+
+import java.time.LocalDateTime;
+import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.time.temporal.ChronoField;
+import java.util.Locale;
+
+/** Delta's timestamps: microseconds since 1970, of an instant or of a wall clock. No JVM zone or locale enters. */
+public final class Timestamps {
+    private static final long MICROS_PER_SECOND = 1_000_000;
+    private static final int NANOS_PER_MICRO = 1000;
+    private static final DateTimeFormatter MICROS =
+            DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSS", Locale.ROOT);
+    private static final DateTimeFormatter MILLIS =
+            DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS", Locale.ROOT);
+    private static final DateTimeFormatter ANY = new DateTimeFormatterBuilder()
+            .append(DateTimeFormatter.ISO_LOCAL_DATE_TIME)
+            .optionalStart()
+            .appendOffsetId()
+            .optionalEnd()
+            .parseDefaulting(ChronoField.OFFSET_SECONDS, 0)
+            .toFormatter(Locale.ROOT);
+
+    private Timestamps() {}
+
+    /** Formats as ISO 8601 with six fractional digits and no zone. */
+    public static String format(long micros) {
+        return MICROS.format(toDateTime(micros));
+    }
+
+    /** Formats as ISO 8601 with three fractional digits, rounded down, and no zone. */
+    public static String formatMillis(long micros) {
+        return MILLIS.format(toDateTime(micros));
+    }
+
+    /** Reads ISO 8601, with a space or a T before the time. Without an offset the text is taken as UTC. */
+    public static long parse(String text) {
+        OffsetDateTime time = OffsetDateTime.parse(text.replace(' ', 'T'), ANY);
+        return time.toEpochSecond() * MICROS_PER_SECOND + time.getNano() / NANOS_PER_MICRO;
+    }
+
+    private static LocalDateTime toDateTime(long micros) {
+        int nanos = (int) Math.floorMod(micros, MICROS_PER_SECOND) * NANOS_PER_MICRO;
+        return LocalDateTime.ofEpochSecond(Math.floorDiv(micros, MICROS_PER_SECOND), nanos, ZoneOffset.UTC);
+    }
+}

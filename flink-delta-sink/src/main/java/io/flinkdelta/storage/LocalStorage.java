@@ -1,0 +1,190 @@
+package io.flinkdelta.storage;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.URI;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.channels.SeekableByteChannel;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.util.OperatingSystem;
+
+/** A table on a local or mounted file system. A hard link is the atomic "create if absent". */
+public final class LocalStorage implements Storage {
+    private static final int BUFFER_BYTES = 8192;
+
+    private final String root;
+
+    public LocalStorage(TablePath table) {
+        this.root = table.path();
+    }
+
+    /** Serves {@code file:} paths. */
+    public static final class Provider implements StorageProvider {
+        @Override
+        public String scheme() {
+            return "file";
+        }
+
+        @Override
+        public Storage open(TablePath table) {
+            return new LocalStorage(table);
+        }
+    }
+
+    /** Goes through a URI, which gives UTF-8 names whatever the JVM's locale. */
+    private Path resolve(String path) {
+        return Path.of(URI.create("file://" + UriPaths.encode(root + "/" + path)));
+    }
+
+    @Override
+    public List<FileInfo> list(String folder) throws IOException {
+        List<FileInfo> files = new ArrayList<>();
+        try (DirectoryStream<Path> entries = Files.newDirectoryStream(resolve(folder))) {
+            for (Path entry : entries) {
+                describe(entry).ifPresent(files::add);
+            }
+        } catch (NoSuchFileException absent) {
+            return List.of();
+        }
+        files.sort(Comparator.comparing(FileInfo::name));
+        return files;
+    }
+
+    @Override
+    public Optional<FileInfo> stat(String path) throws IOException {
+        return describe(resolve(path));
+    }
+
+    private static Optional<FileInfo> describe(Path file) throws IOException {
+        try {
+            BasicFileAttributes found = Files.readAttributes(file, BasicFileAttributes.class);
+            return found.isDirectory()
+                    ? Optional.empty()
+                    : Optional.of(new FileInfo(
+                            file.getFileName().toString(),
+                            found.size(),
+                            found.lastModifiedTime().toMillis()));
+        } catch (NoSuchFileException absent) {
+            return Optional.empty();
+        }
+    }
+
+    @Override
+    public SeekableByteChannel open(String path) throws IOException {
+        return Files.newByteChannel(resolve(path));
+    }
+
+    @Override
+    public Upload create(String path, Visibility visibility) throws IOException {
+        return new LocalUpload(path, visibility);
+    }
+
+    @Override
+    public void delete(String path) throws IOException {
+        Files.deleteIfExists(resolve(path));
+        Files.deleteIfExists(hadoopChecksum(path));
+    }
+
+    /** Spark keeps a checksum beside each local file, and rejects the file once the two differ. */
+    private Path hadoopChecksum(String path) {
+        return hiddenSibling(path, ".crc");
+    }
+
+    private Path hiddenSibling(String path, String suffix) {
+        int name = path.lastIndexOf('/') + 1;
+        return resolve(path.substring(0, name) + "." + path.substring(name) + suffix);
+    }
+
+    private static void syncFolder(Path folder) throws IOException {
+        // Windows cannot open a folder, and its file system journals folder entries.
+        if (!OperatingSystem.isWindows()) {
+            try (FileChannel channel = FileChannel.open(folder)) {
+                channel.force(true);
+            }
+        }
+    }
+
+    private final class LocalUpload extends Upload {
+        private final String path;
+        private final Visibility visibility;
+        private final Path target;
+        private final Path draft;
+        private final Path oldestFolder;
+        private final FileChannel channel;
+        private final OutputStream out;
+        private boolean finished;
+
+        LocalUpload(String path, Visibility visibility) throws IOException {
+            this.path = path;
+            this.visibility = visibility;
+            this.target = resolve(path);
+            this.draft = visibility == Visibility.UNIQUE ? target : hiddenSibling(path, newDraftSuffix());
+            Path existing = resolve("");
+            while (!Files.isDirectory(existing)) {
+                existing = parent(existing);
+            }
+            this.oldestFolder = existing;
+            try {
+                Files.createDirectories(parent(target));
+            } catch (FileAlreadyExistsException e) {
+                // To our callers, that type means that another writer won a race.
+                throw new IOException(e.getFile() + " is a file, where a folder is needed", e);
+            }
+            this.channel = FileChannel.open(draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+            this.out = new BufferedOutputStream(Channels.newOutputStream(channel), BUFFER_BYTES);
+        }
+
+        private static Path parent(Path path) {
+            return requireNonNull(path.getParent());
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+            out.write(bytes, offset, length);
+        }
+
+        @Override
+        public void finish() throws IOException {
+            out.flush();
+            channel.force(true);
+            channel.close();
+            if (visibility == Visibility.IF_ABSENT) {
+                Files.createLink(target, draft);
+                Files.deleteIfExists(draft);
+            } else if (visibility == Visibility.REPLACE) {
+                Files.deleteIfExists(hadoopChecksum(path));
+                Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+            }
+            // Every folder up to the table's, since another writer may have made one and not yet synced it.
+            Path folder = target;
+            do {
+                folder = parent(folder);
+                syncFolder(folder);
+            } while (!folder.equals(oldestFolder));
+            finished = true;
+        }
+
+        @Override
+        public void close() throws IOException {
+            if (!finished) {
+                channel.close();
+                Files.deleteIfExists(draft);
+            }
+        }
+    }
+}

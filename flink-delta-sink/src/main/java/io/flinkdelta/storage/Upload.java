@@ -1,0 +1,34 @@
+package io.flinkdelta.storage;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.UUID;
+
+/** A file being written. Closing it without {@link #finish()} discards it. */
+public abstract class Upload extends OutputStream {
+    private static final String DRAFT_SUFFIX = ".draft";
+
+    /** A unique ending for the hidden name under which a file is written before it is put in place. */
+    protected static String newDraftSuffix() {
+        return "." + UUID.randomUUID() + DRAFT_SUFFIX;
+    }
+
+    public static boolean isDraft(String name) {
+        return name.startsWith(".") && name.endsWith(DRAFT_SUFFIX);
+    }
+
+    /**
+     * Makes the file durable and visible. After any other failure than the one below, it may or may not exist.
+     *
+     * @throws FileAlreadyExistsException if it was to be created only if absent, and the name is taken
+     */
+    public abstract void finish() throws IOException;
+
+    @Override
+    public final void write(int b) throws IOException {
+        write(new byte[] {(byte) b}, 0, 1);
+    }
+
+    @Override
+    public abstract void write(byte[] bytes, int offset, int length) throws IOException;
+}
