@@ -1,0 +1,81 @@
+package io.flinkdelta.column;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+
+/** A growing little-endian byte buffer. Eight bytes past its end are always readable, so loops can read words. */
+public final class Bytes {
+    private static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+    private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+    private static final int INITIAL_CAPACITY = 64;
+
+    private byte[] array = new byte[INITIAL_CAPACITY];
+    private int size;
+
+    public static int getInt(byte[] array, int at) {
+        return (int) INT.get(array, at);
+    }
+
+    public static long getLong(byte[] array, int at) {
+        return (long) LONG.get(array, at);
+    }
+
+    public static void setInt(byte[] array, int at, int value) {
+        INT.set(array, at, value);
+    }
+
+    public static void setLong(byte[] array, int at, long value) {
+        LONG.set(array, at, value);
+    }
+
+    /** Copies between two such buffers. It may overwrite up to eight bytes past the target range. */
+    public static void copy(byte[] source, int from, byte[] target, int to, int length) {
+        if (length <= Long.BYTES) {
+            setLong(target, to, getLong(source, from));
+        } else {
+            System.arraycopy(source, from, target, to, length);
+        }
+    }
+
+    /** The backing array, which any append may replace. */
+    public byte[] array() {
+        return array;
+    }
+
+    public int size() {
+        return size;
+    }
+
+    /** Adds {@code length} bytes of undefined content and returns where they start. */
+    public int extend(int length) {
+        int start = size;
+        if (length > array.length - Long.BYTES - start) {
+            int needed = Math.addExact(start, Math.addExact(length, Long.BYTES));
+            array = Arrays.copyOf(array, Math.max(needed, array.length + array.length / 2));
+        }
+        size = start + length;
+        return start;
+    }
+
+    public void truncate(int newSize) {
+        size = newSize;
+    }
+
+    public void appendByte(int value) {
+        int at = extend(1);
+        array[at] = (byte) value;
+    }
+
+    public void append(byte[] source, int offset, int length) {
+        int at = extend(length);
+        System.arraycopy(source, offset, array, at, length);
+    }
+
+    /** Empties the buffer and gives its memory back. */
+    public void release() {
+        array = new byte[INITIAL_CAPACITY];
+        size = 0;
+    }
+}

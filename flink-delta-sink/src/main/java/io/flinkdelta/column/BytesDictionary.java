@@ -1,0 +1,63 @@
+package io.flinkdelta.column;
+
+import java.util.Arrays;
+
+/** A dictionary of byte strings. Those under eight bytes are their own key, and are never compared bytewise. */
+public final class BytesDictionary extends Dictionary<BytesColumn> {
+    private final BytesColumn entries = new BytesColumn();
+    private final LongColumn keys = new LongColumn(Long.SIZE);
+
+    @Override
+    public BytesColumn entries() {
+        return entries;
+    }
+
+    @Override
+    public void lookUp(BytesColumn column, int from, int to, int[] ids) {
+        byte[] data = column.data().array();
+        int[] offsets = column.offsets();
+        for (int i = from; i < to; i++) {
+            ids[i] = idOf(data, offsets[i], offsets[i + 1]);
+        }
+    }
+
+    private int idOf(byte[] data, int start, int end) {
+        long key = key(data, start, end);
+        long[] known = keys.values();
+        int slot = (int) ((key * SPREAD) >>> shift);
+        for (; slots[slot] != 0; slot = (slot + 1) & (slots.length - 1)) {
+            int id = slots[slot] - 1;
+            if (known[id] == key && (key >= 0 || holds(id, data, start, end))) {
+                return id;
+            }
+        }
+        keys.append(key);
+        entries.data().append(data, start, end - start);
+        entries.endEntry();
+        return occupy(slot, keys.values());
+    }
+
+    /** A short string and its length as a number that is not negative; for any other, a negative hash. */
+    private static long key(byte[] data, int start, int end) {
+        int length = end - start;
+        if (length < Long.BYTES) {
+            return (Bytes.getLong(data, start) & ((1L << (length * Byte.SIZE)) - 1)) | ((long) length << 56);
+        }
+        long hash = length;
+        for (int at = start; at < end - Long.BYTES; at += Long.BYTES) {
+            hash = Long.rotateLeft((hash ^ Bytes.getLong(data, at)) * SPREAD, 29);
+        }
+        hash = (hash ^ Bytes.getLong(data, end - Long.BYTES)) * SPREAD;
+        return (hash ^ (hash >>> 32)) | Long.MIN_VALUE;
+    }
+
+    private boolean holds(int id, byte[] data, int start, int end) {
+        int[] offsets = entries.offsets();
+        return Arrays.equals(entries.data().array(), offsets[id], offsets[id + 1], data, start, end);
+    }
+
+    @Override
+    public long retainedBytes() {
+        return super.retainedBytes() + keys.retainedBytes();
+    }
+}

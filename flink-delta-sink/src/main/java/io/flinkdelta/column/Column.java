@@ -1,0 +1,105 @@
+package io.flinkdelta.column;
+
+import io.flinkdelta.schema.DeltaType;
+import io.flinkdelta.schema.DeltaType.ArrayOf;
+import io.flinkdelta.schema.DeltaType.Decimal;
+import io.flinkdelta.schema.DeltaType.MapOf;
+import io.flinkdelta.schema.DeltaType.Primitive;
+import io.flinkdelta.schema.DeltaType.Struct;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * The values of one column, shaped like an Arrow array. A null takes up an entry: zero in a {@link LongColumn}, empty
+ * in a {@link BytesColumn} or {@link ListColumn}, and null in every field of a {@link StructColumn}.
+ */
+public abstract sealed class Column permits LongColumn, BytesColumn, ListColumn, StructColumn {
+    static final int INITIAL_CAPACITY = 8;
+
+    int size;
+    private int nullCount;
+    private boolean[] nulls = new boolean[INITIAL_CAPACITY];
+
+    /** Makes an empty column for the type's storage form. */
+    public static Column of(DeltaType type) {
+        if (type instanceof Struct struct) {
+            return StructColumn.of(struct);
+        } else if (type instanceof ArrayOf array) {
+            return new ListColumn(of(array.element()));
+        } else if (type instanceof MapOf map) {
+            return new ListColumn(new StructColumn(List.of(of(map.key()), of(map.value()))));
+        } else if (type instanceof Decimal decimal) {
+            return decimal.isCompact()
+                    ? new LongColumn(decimal.precision() <= 9 ? Integer.SIZE : Long.SIZE)
+                    : new BytesColumn();
+        }
+        return switch ((Primitive) type) {
+            case BOOLEAN -> new LongColumn(1);
+            case BYTE, SHORT, INTEGER, DATE, FLOAT -> new LongColumn(Integer.SIZE);
+            case LONG, DOUBLE, TIMESTAMP, TIMESTAMP_NTZ -> new LongColumn(Long.SIZE);
+            case STRING, BINARY -> new BytesColumn();
+            case VARIANT -> StructColumn.of(Struct.VARIANT);
+            case VOID -> throw new IllegalArgumentException("A void column is never stored");
+        };
+    }
+
+    public final int size() {
+        return size;
+    }
+
+    public final int nullCount() {
+        return nullCount;
+    }
+
+    public final boolean isNull(int entry) {
+        return nulls[entry];
+    }
+
+    public final void appendNull() {
+        appendPlaceholder();
+        markNull(size - 1);
+    }
+
+    /** Declares null an entry that already holds a null's placeholder. */
+    public final void markNull(int entry) {
+        nulls[entry] = true;
+        nullCount++;
+    }
+
+    /** Adds {@code count} entries for the caller to fill, and returns the first. */
+    public final int extend(int count) {
+        int first = size;
+        if (count > nulls.length - first) {
+            setCapacity(Math.max(Math.addExact(first, count), first + first / 2));
+        }
+        size = first + count;
+        return first;
+    }
+
+    /** Removes all entries, here and below, and keeps the memory. */
+    public void clear() {
+        if (nullCount > 0) {
+            Arrays.fill(nulls, 0, size, false);
+        }
+        size = 0;
+        nullCount = 0;
+    }
+
+    /** Gives back the memory of a cleared column. */
+    public void release() {
+        setCapacity(INITIAL_CAPACITY);
+    }
+
+    /** The heap that this column and those below it hold, used or not. */
+    public abstract long retainedBytes();
+
+    abstract void appendPlaceholder();
+
+    void setCapacity(int capacity) {
+        nulls = Arrays.copyOf(nulls, capacity);
+    }
+
+    final long capacity() {
+        return nulls.length;
+    }
+}

@@ -1,0 +1,65 @@
+package io.flinkdelta.column;
+
+import io.flinkdelta.schema.DeltaType.Struct;
+import java.util.List;
+
+/** Rows, as one column per field, each as long as this one. A batch of table rows is one too. */
+public final class StructColumn extends Column {
+    private final List<Column> fields;
+
+    StructColumn(List<Column> fields) {
+        this.fields = fields;
+    }
+
+    public static StructColumn of(Struct type) {
+        return new StructColumn(type.children().stream().map(Column::of).toList());
+    }
+
+    public List<Column> fields() {
+        return fields;
+    }
+
+    public Column field(int position) {
+        return fields.get(position);
+    }
+
+    /** Makes an entry of the value that each field was just given. */
+    public void endEntry() {
+        extend(1);
+    }
+
+    /** Removes all entries, and gives the memory back if unusually large values left more than {@code limit}. */
+    public void clearAndTrim(long limit) {
+        clear();
+        if (retainedBytes() > limit) {
+            release();
+        }
+    }
+
+    @Override
+    public void clear() {
+        super.clear();
+        fields.forEach(Column::clear);
+    }
+
+    @Override
+    public void release() {
+        super.release();
+        fields.forEach(Column::release);
+    }
+
+    @Override
+    public long retainedBytes() {
+        long bytes = capacity();
+        for (Column field : fields) {
+            bytes += field.retainedBytes();
+        }
+        return bytes;
+    }
+
+    @Override
+    void appendPlaceholder() {
+        fields.forEach(Column::appendNull);
+        endEntry();
+    }
+}

@@ -1,0 +1,98 @@
+package io.flinkdelta.column;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.schema.DeltaType;
+import io.flinkdelta.schema.DeltaType.Decimal;
+import io.flinkdelta.schema.DeltaType.Primitive;
+import io.flinkdelta.schema.Timestamps;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.RoundingMode;
+import java.time.DateTimeException;
+import java.time.LocalDate;
+import java.util.Locale;
+
+/** Primitive values as text, in the forms that Delta prescribes for partition values. */
+public final class ValueText {
+    private ValueText() {}
+
+    /** Formats an entry that is not null. Equal values give equal text. */
+    public static String format(DeltaType type, Column column, int entry) {
+        if (column instanceof BytesColumn bytes) {
+            return type instanceof Decimal decimal
+                    ? new BigDecimal(new BigInteger(bytes.get(entry)), decimal.scale()).toPlainString()
+                    : new String(bytes.get(entry), UTF_8);
+        }
+        long value = ((LongColumn) column).values()[entry];
+        if (type instanceof Decimal decimal) {
+            return BigDecimal.valueOf(value, decimal.scale()).toPlainString();
+        }
+        return switch ((Primitive) type) {
+            case BOOLEAN -> Boolean.toString(value != 0);
+            case FLOAT -> Float.toString(Float.intBitsToFloat((int) value));
+            case DOUBLE -> Double.toString(Double.longBitsToDouble(value));
+            case DATE -> LocalDate.ofEpochDay(value).toString();
+            case TIMESTAMP -> Timestamps.format(value) + "Z";
+            case TIMESTAMP_NTZ -> Timestamps.format(value).replace('T', ' ');
+            default -> Long.toString(value);
+        };
+    }
+
+    /** Appends the value that a text stands for, in any spelling that Delta's writers use. */
+    public static void append(DeltaType type, String text, Column column) {
+        try {
+            if (type instanceof Decimal decimal) {
+                BigInteger unscaled = new BigDecimal(text)
+                        .setScale(decimal.scale(), RoundingMode.UNNECESSARY)
+                        .unscaledValue();
+                if (column instanceof BytesColumn bytes) {
+                    bytes.appendSignExtended(unscaled.toByteArray(), decimal.byteLength());
+                } else {
+                    ((LongColumn) column).append(unscaled.longValueExact());
+                }
+            } else if (column instanceof BytesColumn bytes) {
+                bytes.append(text.getBytes(UTF_8));
+            } else {
+                ((LongColumn) column).append(parse((Primitive) type, text));
+            }
+        } catch (IllegalArgumentException | ArithmeticException | DateTimeException e) {
+            throw new DeltaException("'" + text + "' is no value of the type " + type + ".", e);
+        }
+    }
+
+    /** Returns the one text that {@link #format} gives for the value of this one. */
+    public static String canonical(DeltaType type, String text) {
+        Column column = Column.of(type);
+        append(type, text, column);
+        return format(type, column, 0);
+    }
+
+    /** Whether {@link #append} would take the text for a value. The empty string stands for null. */
+    public static boolean isValid(DeltaType type, String text) {
+        try {
+            return !canonical(type, text).isEmpty();
+        } catch (DeltaException notOfThatType) {
+            return false;
+        }
+    }
+
+    private static long parse(Primitive type, String text) {
+        return switch (type) {
+            case BOOLEAN ->
+                switch (text.toLowerCase(Locale.ROOT)) {
+                    case "true" -> 1;
+                    case "false" -> 0;
+                    default -> throw new IllegalArgumentException("neither true nor false");
+                };
+            // delta-rs spells infinity as Rust does.
+            case FLOAT -> Float.floatToRawIntBits(Float.parseFloat(text.replaceFirst("inf$", "Infinity")));
+            case DOUBLE -> Double.doubleToRawLongBits(Double.parseDouble(text.replaceFirst("inf$", "Infinity")));
+            case DATE -> LocalDate.parse(text).toEpochDay();
+            case TIMESTAMP, TIMESTAMP_NTZ -> Timestamps.parse(text);
+            case LONG -> Long.parseLong(text);
+            default -> Integer.parseInt(text);
+        };
+    }
+}

@@ -1,0 +1,134 @@
+package io.flinkdelta.parquet;
+
+import io.flinkdelta.column.Bytes;
+import io.flinkdelta.column.BytesColumn;
+import io.flinkdelta.column.BytesDictionary;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.Dictionary;
+import java.util.Arrays;
+import org.apache.parquet.column.statistics.Statistics;
+import org.apache.parquet.internal.column.columnindex.BinaryTruncator;
+import org.apache.parquet.io.api.Binary;
+import org.apache.parquet.schema.PrimitiveType;
+import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+
+/** Strings and binary values, which sort bytewise, and wide decimals, which are signed and of one length. */
+record BytesFormat(PrimitiveType type) implements ValueFormat<BytesColumn> {
+    /** Longer bounds are shortened, so that a page's statistics never pin a huge value. */
+    private static final int MAX_BOUND_BYTES = 512;
+
+    private boolean isDecimal() {
+        return type.getPrimitiveTypeName() == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY;
+    }
+
+    @Override
+    public BytesColumn present(Column column) {
+        return ((BytesColumn) column).withoutNulls();
+    }
+
+    @Override
+    public Dictionary<BytesColumn> newDictionary() {
+        return new BytesDictionary();
+    }
+
+    @Override
+    public long plainSize(BytesColumn values, int count) {
+        return values.offsets()[count] + (isDecimal() ? 0 : (long) count * Integer.BYTES);
+    }
+
+    @Override
+    public void writePlain(BytesColumn values, int count, Bytes out) {
+        byte[] data = values.data().array();
+        int[] offsets = values.offsets();
+        if (isDecimal()) {
+            out.append(data, 0, offsets[count]);
+            return;
+        }
+        int at = out.extend(Math.toIntExact(plainSize(values, count)));
+        byte[] bytes = out.array();
+        for (int i = 0; i < count; i++) {
+            int length = offsets[i + 1] - offsets[i];
+            Bytes.setInt(bytes, at, length);
+            Bytes.copy(data, offsets[i], bytes, at + Integer.BYTES, length);
+            at += Integer.BYTES + length;
+        }
+    }
+
+    @Override
+    public Statistics<?> bounds(BytesColumn values) {
+        Extremes extremes = new Extremes(values, 0, isDecimal());
+        for (int i = 1; i < values.size(); i++) {
+            extremes.offer(i);
+        }
+        return bounds(values, extremes);
+    }
+
+    @Override
+    public Statistics<?> bounds(BytesColumn values, Dictionary<BytesColumn> dictionary, int[] ids) {
+        boolean[] used = new boolean[dictionary.size()];
+        for (int i = 0; i < values.size(); i++) {
+            used[ids[i]] = true;
+        }
+        Extremes extremes = new Extremes(dictionary.entries(), ids[0], isDecimal());
+        for (int id = 0; id < used.length; id++) {
+            if (used[id]) {
+                extremes.offer(id);
+            }
+        }
+        return bounds(dictionary.entries(), extremes);
+    }
+
+    private Statistics<?> bounds(BytesColumn values, Extremes extremes) {
+        BinaryTruncator truncator = BinaryTruncator.getTruncator(type);
+        Binary min = truncator.truncateMin(Binary.fromConstantByteArray(values.get(extremes.min)), MAX_BOUND_BYTES);
+        Binary max = truncator.truncateMax(Binary.fromConstantByteArray(values.get(extremes.max)), MAX_BOUND_BYTES);
+        Statistics<?> bounds = Statistics.createStats(type);
+        // A shortened value is a slice of the long one until it is copied.
+        bounds.updateStats(Binary.fromConstantByteArray(min.getBytes()));
+        bounds.updateStats(Binary.fromConstantByteArray(max.getBytes()));
+        return bounds;
+    }
+
+    /** The least and greatest entry so far. Their first eight bytes, as a number, decide nearly every comparison. */
+    private static final class Extremes {
+        private final byte[] data;
+        private final int[] offsets;
+        private final long signFlip;
+        private int min;
+        private int max;
+        private long minPrefix;
+        private long maxPrefix;
+
+        Extremes(BytesColumn values, int first, boolean signed) {
+            this.data = values.data().array();
+            this.offsets = values.offsets();
+            this.signFlip = signed ? 0 : Long.MIN_VALUE;
+            this.min = first;
+            this.max = first;
+            this.minPrefix = prefix(first);
+            this.maxPrefix = minPrefix;
+        }
+
+        void offer(int entry) {
+            long prefix = prefix(entry);
+            if (prefix <= minPrefix && (prefix < minPrefix || compare(entry, min) < 0)) {
+                min = entry;
+                minPrefix = prefix;
+            }
+            if (prefix >= maxPrefix && (prefix > maxPrefix || compare(entry, max) > 0)) {
+                max = entry;
+                maxPrefix = prefix;
+            }
+        }
+
+        private long prefix(int entry) {
+            int length = offsets[entry + 1] - offsets[entry];
+            long mask = length >= Long.BYTES ? -1L : (1L << (length * Byte.SIZE)) - 1;
+            return Long.reverseBytes(Bytes.getLong(data, offsets[entry]) & mask) ^ signFlip;
+        }
+
+        private int compare(int a, int b) {
+            return Arrays.compareUnsigned(data, offsets[a], offsets[a + 1], data, offsets[b], offsets[b + 1]);
+        }
+    }
+}

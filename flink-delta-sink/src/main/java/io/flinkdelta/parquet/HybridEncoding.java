@@ -1,0 +1,79 @@
+package io.flinkdelta.parquet;
+
+import io.flinkdelta.column.Bytes;
+import org.apache.parquet.bytes.BytesUtils;
+import org.apache.parquet.column.values.bitpacking.BytePacker;
+import org.apache.parquet.column.values.bitpacking.Packer;
+
+/** Parquet's mix of repeated and bit-packed runs, in which levels and dictionary ids are stored. */
+final class HybridEncoding {
+    private static final int GROUP = 8;
+    /** A repeated run pays for its header, and for the next packed run's, once it replaces this many bits. */
+    private static final int WORTHWHILE_RUN_BITS = 40;
+
+    private HybridEncoding() {}
+
+    static int bitWidth(int maxValue) {
+        return Math.max(1, BytesUtils.getWidthFromMaxInt(maxValue));
+    }
+
+    static void write(int[] values, int count, int bitWidth, Bytes out) {
+        int shortestRun = Math.max(GROUP, WORTHWHILE_RUN_BITS / bitWidth);
+        int unwritten = 0;
+        int at = 0;
+        while (at + shortestRun <= count) {
+            int value = values[at];
+            int end = at;
+            // Three probes combined reject most groups with one predictable branch.
+            if (((value ^ values[at + 1]) | (value ^ values[at + 4]) | (value ^ values[at + shortestRun - 1])) == 0) {
+                while (end < count && values[end] == value) {
+                    end++;
+                }
+            }
+            if (end - at >= shortestRun) {
+                writePacked(values, unwritten, at, bitWidth, out);
+                writeRepeated(value, end - at, bitWidth, out);
+                unwritten = end;
+                at = end;
+            } else {
+                at += GROUP;
+            }
+        }
+        writePacked(values, unwritten, count, bitWidth, out);
+    }
+
+    static void writeRepeated(int value, int count, int bitWidth, Bytes out) {
+        writeVarInt(count << 1, out);
+        for (int bit = 0; bit < bitWidth; bit += Byte.SIZE) {
+            out.appendByte(value >>> bit);
+        }
+    }
+
+    private static void writePacked(int[] values, int from, int to, int bitWidth, Bytes out) {
+        int groups = (to - from + GROUP - 1) / GROUP;
+        if (groups == 0) {
+            return;
+        }
+        writeVarInt(groups << 1 | 1, out);
+        BytePacker packer = Packer.LITTLE_ENDIAN.newBytePacker(bitWidth);
+        int position = out.extend(groups * bitWidth);
+        byte[] bytes = out.array();
+        int at = from;
+        for (; at + GROUP <= to; at += GROUP, position += bitWidth) {
+            packer.pack8Values(values, at, bytes, position);
+        }
+        if (at < to) {
+            int[] padded = new int[GROUP];
+            System.arraycopy(values, at, padded, 0, to - at);
+            packer.pack8Values(padded, 0, bytes, position);
+        }
+    }
+
+    private static void writeVarInt(int value, Bytes out) {
+        int rest = value;
+        for (; rest >= 0x80; rest >>>= 7) {
+            out.appendByte(rest | 0x80);
+        }
+        out.appendByte(rest);
+    }
+}

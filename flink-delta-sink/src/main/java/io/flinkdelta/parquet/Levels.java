@@ -1,0 +1,108 @@
+package io.flinkdelta.parquet;
+
+import io.flinkdelta.column.Bytes;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.ListColumn;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The repetition and definition levels of a batch at one node of the schema. Each step down makes new levels from the
+ * parent's in one loop, so sibling columns share the work above them.
+ *
+ * <p>A slot whose definition reaches {@code entryDefinition} stands for the next entry of the node's column. Any other
+ * stands for a null or empty list further up, which has no entry here.
+ */
+final class Levels {
+    private final int slots;
+    private final int maxRepetition;
+    private final int maxDefinition;
+    private final int entryDefinition;
+    /** Null where nothing above repeats. */
+    private final int @Nullable [] repetitions;
+    /** Null where every slot is at the maximum. */
+    private final int @Nullable [] definitions;
+
+    private Levels(
+            int slots,
+            int maxRepetition,
+            int maxDefinition,
+            int entryDefinition,
+            int @Nullable [] repetitions,
+            int @Nullable [] definitions) {
+        this.slots = slots;
+        this.maxRepetition = maxRepetition;
+        this.maxDefinition = maxDefinition;
+        this.entryDefinition = entryDefinition;
+        this.repetitions = repetitions;
+        this.definitions = definitions;
+    }
+
+    static Levels ofRows(int rows) {
+        return new Levels(rows, 0, 0, 0, null, null);
+    }
+
+    int slots() {
+        return slots;
+    }
+
+    /** Steps into a column that may be null. */
+    Levels optional(Column column) {
+        int[] deeper = null;
+        if (definitions != null || column.nullCount() > 0) {
+            deeper = new int[slots];
+            for (int slot = 0, entry = 0; slot < slots; slot++) {
+                int definition = definition(slot);
+                // An entry below a null struct is null too, so one that is not has all its ancestors.
+                deeper[slot] = definition >= entryDefinition && !column.isNull(entry++) ? definition + 1 : definition;
+            }
+        }
+        return new Levels(slots, maxRepetition, maxDefinition + 1, entryDefinition, repetitions, deeper);
+    }
+
+    /** Steps into the elements of a list. */
+    Levels repeated(ListColumn list) {
+        int[] offsets = list.offsets();
+        int[] newRepetitions = new int[slots + list.elements().size()];
+        int[] newDefinitions = new int[newRepetitions.length];
+        int next = 0;
+        for (int slot = 0, entry = 0; slot < slots; slot++) {
+            int definition = definition(slot);
+            int length = 0;
+            if (definition >= entryDefinition) {
+                length = offsets[entry + 1] - offsets[entry];
+                entry++;
+            }
+            newRepetitions[next] = repetitions == null ? 0 : repetitions[slot];
+            newDefinitions[next++] = length == 0 ? definition : maxDefinition + 1;
+            for (int element = 1; element < length; element++) {
+                newRepetitions[next] = maxRepetition + 1;
+                newDefinitions[next++] = maxDefinition + 1;
+            }
+        }
+        return new Levels(
+                next, maxRepetition + 1, maxDefinition + 1, maxDefinition + 1, newRepetitions, newDefinitions);
+    }
+
+    private int definition(int slot) {
+        return definitions == null ? maxDefinition : definitions[slot];
+    }
+
+    /** Writes the levels as they open a version 1 data page. */
+    void writeTo(Bytes page) {
+        write(repetitions, maxRepetition, page);
+        write(definitions, maxDefinition, page);
+    }
+
+    private void write(int @Nullable [] levels, int max, Bytes page) {
+        if (max == 0) {
+            return;
+        }
+        int lengthAt = page.extend(Integer.BYTES);
+        if (levels == null) {
+            HybridEncoding.writeRepeated(max, slots, HybridEncoding.bitWidth(max), page);
+        } else {
+            HybridEncoding.write(levels, slots, HybridEncoding.bitWidth(max), page);
+        }
+        Bytes.setInt(page.array(), lengthAt, page.size() - lengthAt - Integer.BYTES);
+    }
+}

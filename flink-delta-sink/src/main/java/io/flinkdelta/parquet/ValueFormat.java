@@ -1,0 +1,39 @@
+package io.flinkdelta.parquet;
+
+import io.flinkdelta.column.Bytes;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.Dictionary;
+import org.apache.parquet.column.statistics.Statistics;
+import org.apache.parquet.schema.PrimitiveType;
+import org.jspecify.annotations.Nullable;
+
+/** What differs between Parquet's physical types: plain encoding, order and dictionary. */
+sealed interface ValueFormat<C extends Column> permits LongFormat, BytesFormat {
+
+    static ValueFormat<?> of(PrimitiveType type) {
+        return switch (type.getPrimitiveTypeName()) {
+            case BINARY, FIXED_LEN_BYTE_ARRAY -> new BytesFormat(type);
+            default -> new LongFormat(type);
+        };
+    }
+
+    /** The column's values without its nulls. */
+    C present(Column column);
+
+    /** Returns an empty dictionary, or null if this type is never worth one. */
+    @Nullable
+    Dictionary<C> newDictionary();
+
+    /** The bytes that the first {@code count} values take in plain encoding. */
+    long plainSize(C values, int count);
+
+    void writePlain(C values, int count, Bytes out);
+
+    /** Bounds of values that are not empty; invalid statistics, which claim nothing, if they have no order. */
+    Statistics<?> bounds(C values);
+
+    /** The same, where the values' dictionary ids are known too. */
+    default Statistics<?> bounds(C values, Dictionary<C> dictionary, int[] ids) {
+        return bounds(values);
+    }
+}
