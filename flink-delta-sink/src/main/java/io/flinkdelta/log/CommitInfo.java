@@ -1,0 +1,37 @@
+package io.flinkdelta.log;
+
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.flinkdelta.Json;
+import java.util.OptionalLong;
+import java.util.UUID;
+
+/** Who made a commit, and why. Any JSON is legal here. */
+public record CommitInfo(@JsonValue JsonNode json) implements Action {
+
+    @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+    public CommitInfo {}
+
+    /** Starts the description of a commit by this connector. */
+    static ObjectNode describe(String operation, long timestamp, TableState table) {
+        ObjectNode json = Json.object().put("timestamp", timestamp);
+        if (table.isActive(TableFeature.IN_COMMIT_TIMESTAMP)) {
+            json.put("inCommitTimestamp", timestamp);
+        }
+        if (table.protocol().supports(TableFeature.ROW_TRACKING)) {
+            // No row is ever updated or copied, so none loses its id.
+            json.putObject("tags").put("delta.rowTracking.preserved", "true");
+        }
+        return json.put("operation", operation)
+                .put("isolationLevel", "Serializable")
+                .put("engineInfo", "flink-delta")
+                .put("txnId", UUID.randomUUID().toString());
+    }
+
+    OptionalLong inCommitTimestamp() {
+        JsonNode timestamp = json.path("inCommitTimestamp");
+        return timestamp.isIntegralNumber() ? OptionalLong.of(timestamp.longValue()) : OptionalLong.empty();
+    }
+}

@@ -1,0 +1,204 @@
+package io.flinkdelta.log;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.IoConsumer;
+import io.flinkdelta.log.LogListing.Checkpoint;
+import io.flinkdelta.storage.Storage;
+import io.flinkdelta.storage.Storage.FileInfo;
+import io.flinkdelta.storage.UriPaths;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads a table's log. Holds no state, so threads can share it. */
+public final class DeltaLog {
+    private static final Logger LOG = LoggerFactory.getLogger(DeltaLog.class);
+
+    private static final Pattern LOCAL_ROOT = Pattern.compile("^(file:)?/+");
+
+    private final Storage storage;
+    private final LogFiles files;
+
+    public DeltaLog(Storage storage) {
+        this.storage = storage;
+        this.files = new LogFiles(storage);
+    }
+
+    Storage storage() {
+        return storage;
+    }
+
+    LogFiles files() {
+        return files;
+    }
+
+    /** Reads the newest version; empty if there is no table. */
+    public Optional<Snapshot> latest() throws IOException {
+        LogListing listing = new LogListing(storage);
+        long version = listing.latestVersion();
+        return version < 0 ? Optional.empty() : Optional.of(load(listing, version));
+    }
+
+    /** Brings a snapshot up to date by reading only the commits after it. */
+    public Optional<Snapshot> refresh(Snapshot known) throws IOException {
+        Snapshot snapshot = known;
+        Optional<FileInfo> next = statCommit(snapshot.version() + 1);
+        while (next.isPresent()) {
+            snapshot = applyCommit(new TableState.Builder(snapshot.state()), snapshot.version() + 1, next.get());
+            next = statCommit(snapshot.version() + 1);
+        }
+        // Clean-up deletes the oldest files first. So if ours is still there, the next was never written; and if it is
+        // gone or another file, the log has moved on without us or belongs to a new table.
+        boolean sameLog = storage.stat(LogListing.pathOf(known.source())).equals(Optional.of(known.source()));
+        return sameLog ? Optional.of(snapshot) : latest();
+    }
+
+    private Optional<FileInfo> statCommit(long version) throws IOException {
+        return storage.stat(LogListing.commitPath(version));
+    }
+
+    Snapshot load(LogListing listing, long version) throws IOException {
+        Optional<Base> base = newestBase(listing, version);
+        long first = base.map(found -> found.checkpoint.version() + 1).orElse(0L);
+        TableState.Builder state =
+                base.map(found -> new TableState.Builder(found.state)).orElseGet(TableState.Builder::new);
+        if (first > version && !listing.commits().containsKey(version)) {
+            FileInfo source = base.orElseThrow().checkpoint.parts().get(0);
+            return new Snapshot(version, base.orElseThrow().state, source.modified(), source);
+        }
+        for (long next = first; next < version; next++) {
+            readCommit(next, state::apply);
+            if (next == 0) {
+                state.build(LogListing.commitPath(0));
+            }
+        }
+        // The last commit is read even where a checkpoint covers it, since only it has the timestamp.
+        return applyCommit(state, version, statCommit(version).orElseThrow(() -> gap(version)));
+    }
+
+    private Snapshot applyCommit(TableState.Builder state, long version, FileInfo file) throws IOException {
+        long[] timestamp = {file.modified()};
+        readCommit(version, action -> {
+            state.apply(action);
+            if (action instanceof CommitInfo info) {
+                timestamp[0] = info.inCommitTimestamp().orElse(timestamp[0]);
+            }
+        });
+        return new Snapshot(version, state.build(LogListing.pathOf(file)), timestamp[0], file);
+    }
+
+    private void readCommit(long version, IoConsumer<Action> actions) throws IOException {
+        if (!files.readCommit(version, actions)) {
+            throw gap(version);
+        }
+    }
+
+    private static DeltaException gap(long version) {
+        return new DeltaException("its log has a gap: " + LogListing.commitPath(version)
+                + " is missing, and no checkpoint covers it. Restore the file from a backup.");
+    }
+
+    /** A readable checkpoint, with what it says about the table and the files that hold its file actions. */
+    record Base(Checkpoint checkpoint, TableState state, List<Sidecar> sidecars) {}
+
+    /** Finds the newest readable checkpoint. A damaged one is passed over where the commits can stand in for it. */
+    Optional<Base> newestBase(LogListing listing, long version) throws IOException {
+        for (Checkpoint checkpoint : listing.checkpointsUpTo(version)) {
+            try {
+                return Optional.of(readBase(checkpoint));
+            } catch (DeltaException damaged) {
+                if (!listing.commits().containsKey(checkpoint.version() - 1)) {
+                    throw damaged;
+                }
+                LOG.warn("Passing over a checkpoint: {}", damaged.getMessage());
+            }
+        }
+        return Optional.empty();
+    }
+
+    Base readBase(Checkpoint checkpoint) throws IOException {
+        TableState.Builder state = new TableState.Builder();
+        List<Sidecar> sidecars = new ArrayList<>();
+        for (FileInfo part : checkpoint.parts()) {
+            files.read(LogListing.pathOf(part), LogFiles.TABLE_COLUMNS, action -> {
+                state.apply(action);
+                if (action instanceof Sidecar sidecar) {
+                    sidecars.add(sidecar);
+                }
+            });
+        }
+        return new Base(
+                checkpoint, state.build(LogListing.pathOf(checkpoint.parts().get(0))), sidecars);
+    }
+
+    /**
+     * Streams the live files and the tombstones of a version, in no particular order. Memory grows only with the file
+     * actions since the last checkpoint, by some 70 bytes each.
+     */
+    public void replayFiles(long version, IoConsumer<FileAction> actions) throws IOException {
+        Optional<Base> base = newestBase(new LogListing(storage), version);
+        long checkpointed = base.map(found -> found.checkpoint.version()).orElse(-1L);
+        Set<UUID> superseded = new HashSet<>();
+        for (long next = version; next > checkpointed; next--) {
+            readCommit(next, action -> {
+                if (action instanceof FileAction file && superseded.add(identity(file))) {
+                    actions.accept(file);
+                }
+            });
+        }
+        if (base.isPresent()) {
+            readFileActions(base.get(), file -> {
+                if (!superseded.contains(identity(file))) {
+                    actions.accept(file);
+                }
+            });
+        }
+    }
+
+    private void readFileActions(Base base, IoConsumer<FileAction> actions) throws IOException {
+        List<String> paths = new ArrayList<>();
+        base.checkpoint.parts().forEach(part -> paths.add(LogListing.pathOf(part)));
+        base.sidecars.forEach(sidecar -> paths.add(Sidecar.FOLDER + "/" + sidecar.fileName()));
+        for (String path : paths) {
+            files.read(path, LogFiles.FILE_COLUMNS, action -> {
+                if (action instanceof FileAction file) {
+                    actions.accept(file);
+                }
+            });
+        }
+    }
+
+    /** A digest of the decoded path and the deletion vector: writers differ in which characters they encode. */
+    private static UUID identity(FileAction file) {
+        DeletionVector deleted = file.deletionVector();
+        String path = LOCAL_ROOT.matcher(UriPaths.decode(file.path())).replaceFirst("/");
+        return UUID.nameUUIDFromBytes((path + "\0" + (deleted == null ? "" : deleted.uniqueId())).getBytes(UTF_8));
+    }
+
+    /** Whether anything that is left of the log, history included, names the file. Reads all of it. */
+    public boolean mentions(String path) throws IOException {
+        LogListing listing = new LogListing(storage);
+        AtomicBoolean found = new AtomicBoolean();
+        IoConsumer<FileAction> search =
+                file -> found.compareAndSet(false, file.path().equals(path));
+        replayFiles(listing.latestVersion(), search);
+        for (long version : listing.commits().keySet()) {
+            files.readCommit(version, action -> {
+                if (action instanceof FileAction file) {
+                    search.accept(file);
+                }
+            });
+        }
+        return found.get();
+    }
+}

@@ -1,0 +1,124 @@
+package io.flinkdelta.log;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.failsafe.Failsafe;
+import dev.failsafe.FailsafeException;
+import dev.failsafe.RetryPolicy;
+import dev.failsafe.function.CheckedSupplier;
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.Json;
+import io.flinkdelta.storage.Storage;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** A table that one thread commits to, optimistically: read what is new, check, create the next version if absent. */
+public final class DeltaTable {
+    private static final int MAX_LOST_RACES = 200;
+    private static final int MAX_STORAGE_FAILURES = 4;
+
+    private final DeltaLog log;
+    private @Nullable Snapshot known;
+
+    public DeltaTable(Storage storage) {
+        this.log = new DeltaLog(storage);
+    }
+
+    /** Decides, for each version that a commit is tried on, whether the commit is still to be made. */
+    public interface Precondition {
+        boolean isStillDue(Snapshot snapshot) throws IOException;
+    }
+
+    public DeltaLog log() {
+        return log;
+    }
+
+    /** The newest version, if the table exists. After the first call, only what is new is read. */
+    public Optional<Snapshot> current() throws IOException {
+        Optional<Snapshot> current = known == null ? log.latest() : log.refresh(known);
+        known = current.orElse(null);
+        return current;
+    }
+
+    /** Creates the table unless it exists. Of several that try at once, all go on with the winner's table. */
+    public Snapshot openOrCreate(TableDefinition definition) throws IOException {
+        return withRetries(() -> {
+            if (current().isEmpty()) {
+                create(definition.toNewTable());
+            }
+            return current().orElseThrow(() -> new IOException("The new table is not visible"));
+        });
+    }
+
+    private void create(TableState table) throws IOException {
+        Metadata metadata = table.metadata();
+        ObjectNode info = CommitInfo.describe("CREATE TABLE", System.currentTimeMillis(), table)
+                .put("isBlindAppend", true);
+        info.putObject("operationParameters")
+                .put("partitionBy", Json.write(metadata.partitionColumns()))
+                .put("properties", Json.write(metadata.configuration()));
+        log.files().writeCommit(0, out -> {
+            out.accept(new CommitInfo(info));
+            out.accept(table.protocol());
+            out.accept(metadata);
+            for (DomainMetadata domain : table.domains().values()) {
+                out.accept(domain);
+            }
+        });
+    }
+
+    /**
+     * Commits a change, unless the precondition finds it done. That test also settles a write whose outcome is unknown,
+     * since every attempt starts by reading the log; and a late write can only take the version that it was made for.
+     *
+     * @return the version that was written; empty if the change was found in the table
+     */
+    public OptionalLong commit(Transaction change, Precondition precondition) throws IOException {
+        return withRetries(() -> {
+            Snapshot base = current()
+                    .orElseThrow(
+                            () -> new DeltaException(
+                                    "its log is gone. Restore the folder, or start the job without state to create a new table."));
+            if (!precondition.isStillDue(base)) {
+                return OptionalLong.empty();
+            }
+            log.files().writeCommit(base.version() + 1, change.after(base, log));
+            return OptionalLong.of(base.version() + 1);
+        });
+    }
+
+    /** The version that was read last. */
+    public Optional<Snapshot> lastRead() {
+        return Optional.ofNullable(known);
+    }
+
+    private static <T> T withRetries(CheckedSupplier<T> attempt) throws IOException {
+        RetryPolicy<T> lostRace = RetryPolicy.<T>builder()
+                .handle(FileAlreadyExistsException.class)
+                .withBackoff(Duration.ofMillis(2), Duration.ofMillis(500))
+                .withJitter(0.9)
+                .withMaxRetries(MAX_LOST_RACES)
+                .build();
+        RetryPolicy<T> storageFailure = RetryPolicy.<T>builder()
+                .handleIf(e -> e instanceof IOException && !(e instanceof FileAlreadyExistsException))
+                .withBackoff(Duration.ofMillis(100), Duration.ofSeconds(2))
+                .withMaxRetries(MAX_STORAGE_FAILURES)
+                .build();
+        try {
+            return Failsafe.with(storageFailure, lostRace).get(attempt);
+        } catch (FailsafeException e) {
+            Throwable cause = requireNonNull(e.getCause());
+            throw new IOException(
+                    cause instanceof FileAlreadyExistsException
+                            ? "Other writers took the next version " + MAX_LOST_RACES
+                                    + " times in a row. Have them commit less often."
+                            : cause.toString(),
+                    cause);
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package io.flinkdelta.log;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.SchemaJson;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The table's identity, schema, partitioning and properties. */
+public record Metadata(
+        String id,
+        @Nullable String name,
+        @Nullable String description,
+        Format format,
+        String schemaString,
+        List<String> partitionColumns,
+        Map<String, String> configuration,
+        @Nullable Long createdTime)
+        implements Action {
+
+    /** The encoding of the data files. */
+    public record Format(String provider, @Nullable Map<String, String> options) {
+        static final Format PARQUET = new Format("parquet", Map.of());
+    }
+
+    public Metadata {
+        requireNonNull(id, "id");
+        requireNonNull(format, "format");
+        requireNonNull(schemaString, "schemaString");
+        partitionColumns = List.copyOf(requireNonNull(partitionColumns, "partitionColumns"));
+        configuration = Objects.requireNonNullElse(configuration, Map.of());
+    }
+
+    public Struct parseSchema() {
+        return SchemaJson.parse(schemaString);
+    }
+}

@@ -1,0 +1,176 @@
+package io.flinkdelta.log;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.Json;
+import io.flinkdelta.schema.DeltaType;
+import io.flinkdelta.schema.DeltaType.ArrayOf;
+import io.flinkdelta.schema.DeltaType.MapOf;
+import io.flinkdelta.schema.DeltaType.Primitive;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.SchemaJson;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Works out version 0 of a table: the features that its definition needs, and what each needs in turn. */
+final class NewTable {
+    /** Spark refuses these in the column names of a table without column mapping. */
+    private static final Pattern NEEDS_MAPPING = Pattern.compile("[ ,;{}()\\n\\t=]");
+
+    private final TableDefinition definition;
+    private final Map<String, String> properties;
+    private final Set<TableFeature> features = EnumSet.noneOf(TableFeature.class);
+    private Struct schema;
+
+    NewTable(TableDefinition definition) {
+        this.definition = definition;
+        this.properties = new TreeMap<>(definition.properties());
+        this.schema = definition.parseSchema();
+    }
+
+    TableState build() {
+        prepareForIceberg();
+        collectFeatures();
+        mapColumns();
+        if (TableProperty.ROW_TRACKING.from(properties)) {
+            properties.put("delta.rowTracking.materializedRowIdColumnName", "_row-id-col-" + UUID.randomUUID());
+            properties.put(
+                    "delta.rowTracking.materializedRowCommitVersionColumnName",
+                    "_row-commit-version-col-" + UUID.randomUUID());
+        }
+        Protocol protocol = Protocol.lowestWith(
+                features, TableProperty.MIN_READER.from(properties), TableProperty.MIN_WRITER.from(properties));
+        properties.keySet().removeIf(key -> key.startsWith(TableDefinition.FEATURE_PREFIX));
+        Stream.of(TableProperty.MIN_READER, TableProperty.MIN_WRITER, TableProperty.CLUSTERING_COLUMNS)
+                .forEach(property -> properties.remove(property.key()));
+        Metadata metadata = new Metadata(
+                UUID.randomUUID().toString(),
+                null,
+                definition.comment(),
+                Metadata.Format.PARQUET,
+                SchemaJson.write(schema),
+                definition.partitionColumns(),
+                properties,
+                System.currentTimeMillis());
+        TableState table = new TableState(protocol, metadata, Map.of(), Map.of());
+        requireStatsColumns(table, properties);
+        return features.contains(TableFeature.CLUSTERING) ? clustered(table) : table;
+    }
+
+    private void collectFeatures() {
+        Arrays.stream(TableFeature.values())
+                .filter(feature -> feature.isEnabledBy(properties))
+                .forEach(features::add);
+        properties.keySet().forEach(key -> TableDefinition.featureOf(key).ifPresent(features::add));
+        addIf(schema.allFields().anyMatch(field -> !field.nullable()), TableFeature.INVARIANTS);
+        addIf(schema.contains(Primitive.TIMESTAMP_NTZ), TableFeature.TIMESTAMP_NTZ);
+        addIf(
+                schema.contains(Primitive.VARIANT) || features.contains(TableFeature.VARIANT_SHREDDING),
+                TableFeature.VARIANT_TYPE);
+        addIf(!TableProperty.CLUSTERING_COLUMNS.from(properties).isEmpty(), TableFeature.CLUSTERING);
+        addIf(
+                features.contains(TableFeature.CLUSTERING) || features.contains(TableFeature.ROW_TRACKING),
+                TableFeature.DOMAIN_METADATA);
+        addIf(
+                features.contains(TableFeature.ICEBERG_COMPAT_V1) || features.contains(TableFeature.ICEBERG_COMPAT_V2),
+                TableFeature.COLUMN_MAPPING);
+        // Reader version 2 means column mapping, and writers must know all that readers do.
+        addIf(TableProperty.MIN_READER.from(properties) == 2, TableFeature.COLUMN_MAPPING);
+        if (TableProperty.ROW_TRACKING.from(properties) && TableProperty.ROW_TRACKING_SUSPENDED.from(properties)) {
+            throw conflict(TableProperty.ROW_TRACKING, "'" + TableProperty.ROW_TRACKING_SUSPENDED.key() + "'");
+        }
+    }
+
+    private void addIf(boolean needed, TableFeature feature) {
+        if (needed) {
+            features.add(feature);
+        }
+    }
+
+    private void prepareForIceberg() {
+        boolean v1 = TableProperty.ICEBERG_COMPAT_V1.from(properties);
+        boolean v2 = TableProperty.ICEBERG_COMPAT_V2.from(properties);
+        if (!v1 && !v2) {
+            return;
+        }
+        TableProperty<Boolean> iceberg = v1 ? TableProperty.ICEBERG_COMPAT_V1 : TableProperty.ICEBERG_COMPAT_V2;
+        properties.putIfAbsent(TableProperty.COLUMN_MAPPING_MODE.key(), "name");
+        if (v1 && v2) {
+            throw conflict(iceberg, "'" + TableProperty.ICEBERG_COMPAT_V2.key() + "'");
+        } else if (!TableFeature.COLUMN_MAPPING.isEnabledBy(properties)) {
+            throw conflict(iceberg, "'" + TableProperty.COLUMN_MAPPING_MODE.key() + "' = 'none'");
+        } else if (TableProperty.DELETION_VECTORS.from(properties)
+                || (v1 && properties.containsKey(TableDefinition.FEATURE_PREFIX + TableFeature.DELETION_VECTORS))) {
+            throw conflict(iceberg, "deletion vectors");
+        }
+        schema.allFields().forEach(field -> {
+            if (field.type().contains(Primitive.VARIANT)
+                    || (v1 && (field.type() instanceof ArrayOf || field.type() instanceof MapOf))) {
+                throw conflict(iceberg, "the column '" + field.name() + "' of type " + field.type());
+            }
+        });
+    }
+
+    private static DeltaException conflict(TableProperty<?> property, String other) {
+        return new DeltaException(
+                "the property '" + property.key() + "' rules out " + other + ". Do without one of them.");
+    }
+
+    private void mapColumns() {
+        if (TableFeature.COLUMN_MAPPING.isEnabledBy(properties)) {
+            ColumnMapping mapping = new ColumnMapping();
+            schema = mapping.assign(schema, TableProperty.ICEBERG_COMPAT_V2.from(properties));
+            properties.put(ColumnMapping.MAX_ID, Integer.toString(mapping.maxId()));
+            return;
+        }
+        schema.allFields()
+                .filter(field -> NEEDS_MAPPING.matcher(field.name()).find())
+                .findFirst()
+                .ifPresent(field -> {
+                    throw new DeltaException("the column name '" + field.name()
+                            + "' has a space or one of ,;{}()= and so needs" + " column mapping. Rename it, or set '"
+                            + TableProperty.COLUMN_MAPPING_MODE.key() + "' = 'name'.");
+                });
+    }
+
+    /** Refuses a declared list of statistics columns with a name that is no data column. */
+    static void requireStatsColumns(TableState table, Map<String, String> declared) {
+        ColumnPaths.parse(TableProperty.STATS_COLUMNS, declared)
+                .forEach(path -> dataColumn(table, TableProperty.STATS_COLUMNS, path));
+    }
+
+    private static List<Field> dataColumn(TableState table, TableProperty<?> property, List<String> path) {
+        return ColumnPaths.resolve(table.dataSchema(), path)
+                .orElseThrow(() -> new DeltaException("the property '"
+                        + property.key() + "' names '" + String.join(".", path)
+                        + "'. Choose among the columns that are not"
+                        + " partition columns: " + table.dataSchema().names() + "."));
+    }
+
+    private TableState clustered(TableState table) {
+        TableProperty<String> property = TableProperty.CLUSTERING_COLUMNS;
+        if (!definition.partitionColumns().isEmpty()) {
+            throw conflict(property, "partition columns");
+        }
+        List<List<String>> columns = new ArrayList<>();
+        for (List<String> path : ColumnPaths.parse(property, definition.properties())) {
+            List<Field> fields = dataColumn(table, property, path);
+            DeltaType type = fields.get(fields.size() - 1).type();
+            if (!StatsColumns.hasBounds(type)) {
+                throw conflict(property, "the column '" + String.join(".", path) + "' of type " + type);
+            }
+            columns.add(table.physical(new Struct(fields)).names());
+        }
+        DomainMetadata domain = new DomainMetadata(
+                StatsColumns.CLUSTERING_DOMAIN, Json.write(Map.of("clusteringColumns", columns)), false);
+        return new TableState(table.protocol(), table.metadata(), Map.of(), Map.of(domain.domain(), domain));
+    }
+}

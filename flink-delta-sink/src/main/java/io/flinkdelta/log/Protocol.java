@@ -1,0 +1,71 @@
+package io.flinkdelta.log;
+
+import io.flinkdelta.DeltaException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** What a client must understand to read and to write the table. */
+public record Protocol(
+        int minReaderVersion,
+        int minWriterVersion,
+        @Nullable List<String> readerFeatures,
+        @Nullable List<String> writerFeatures)
+        implements Action {
+
+    static final int READER_FEATURES_VERSION = 3;
+    static final int WRITER_FEATURES_VERSION = 7;
+
+    /** The lowest protocol with these features, and no lower than the given versions. */
+    static Protocol lowestWith(Set<TableFeature> features, int minReader, int minWriter) {
+        int reader = minReader;
+        int writer = minWriter;
+        for (TableFeature feature : features) {
+            reader = Math.max(reader, feature.readerVersion());
+            writer = Math.max(writer, feature.writerVersion());
+        }
+        if (reader < READER_FEATURES_VERSION && writer < WRITER_FEATURES_VERSION) {
+            return new Protocol(reader, writer, null, null);
+        }
+        List<String> forReaders = features.stream()
+                .filter(feature -> feature.readerVersion() > 1)
+                .map(TableFeature::toString)
+                .toList();
+        List<String> forWriters = features.stream().map(TableFeature::toString).toList();
+        return new Protocol(
+                reader, WRITER_FEATURES_VERSION, reader < READER_FEATURES_VERSION ? null : forReaders, forWriters);
+    }
+
+    public boolean supports(TableFeature feature) {
+        return minWriterVersion < WRITER_FEATURES_VERSION
+                ? minWriterVersion >= feature.writerVersion()
+                : listedFeatures().contains(feature.toString());
+    }
+
+    /** Refuses a version or a feature that is not on our list. */
+    void requireKnown() {
+        if (minReaderVersion < 1
+                || minReaderVersion > READER_FEATURES_VERSION
+                || minWriterVersion < 1
+                || minWriterVersion > WRITER_FEATURES_VERSION) {
+            throw new DeltaException("its protocol has reader version " + minReaderVersion + " and writer version "
+                    + minWriterVersion + "; this connector knows up to " + READER_FEATURES_VERSION + " and "
+                    + WRITER_FEATURES_VERSION + ". Write to it with an engine that supports them.");
+        }
+        List<String> unknown = listedFeatures().stream()
+                .filter(name -> TableFeature.named(name).isEmpty())
+                .toList();
+        if (!unknown.isEmpty()) {
+            throw new DeltaException("it has the table features " + unknown + ", which this connector does not support."
+                    + " Drop them (ALTER TABLE ... DROP FEATURE in Spark), or write to another table.");
+        }
+    }
+
+    private Set<String> listedFeatures() {
+        Set<String> names = new TreeSet<>(Objects.requireNonNullElse(readerFeatures, List.of()));
+        names.addAll(Objects.requireNonNullElse(writerFeatures, List.of()));
+        return names;
+    }
+}

@@ -1,0 +1,19 @@
+package io.flinkdelta.log;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkdelta.storage.UriPaths;
+
+/** Points from a V2 checkpoint to a file that holds some of its file actions. */
+public record Sidecar(String path) implements Action {
+    static final String FOLDER = LogListing.FOLDER + "/_sidecars";
+
+    public Sidecar {
+        requireNonNull(path, "path");
+    }
+
+    /** The path may be absolute, but a sidecar always lies in its own table's sidecar folder. */
+    String fileName() {
+        return UriPaths.decode(path.substring(path.lastIndexOf('/') + 1));
+    }
+}

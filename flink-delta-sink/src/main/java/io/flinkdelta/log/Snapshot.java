@@ -1,0 +1,16 @@
+package io.flinkdelta.log;
+
+import io.flinkdelta.storage.Storage.FileInfo;
+
+/**
+ * A table at one version.
+ *
+ * @param timestamp the version's in-commit timestamp, or else when its file was written
+ * @param source the log file of this version, by which a later reader can tell that the log is still the same one
+ */
+public record Snapshot(long version, TableState state, long timestamp, FileInfo source) {
+
+    public Metadata metadata() {
+        return state.metadata();
+    }
+}

@@ -1,0 +1,98 @@
+package io.flinkdelta.log;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.parquet.Codec;
+import io.flinkdelta.schema.DeltaType.Struct;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What a table is at one version, apart from its files, which are too many to keep in memory. */
+public record TableState(
+        Protocol protocol,
+        Metadata metadata,
+        Map<String, AppTransaction> transactions,
+        Map<String, DomainMetadata> domains) {
+
+    public <T> T get(TableProperty<T> property) {
+        return property.from(metadata.configuration());
+    }
+
+    /** Whether the protocol has the feature and the properties turn it on. */
+    public boolean isActive(TableFeature feature) {
+        return protocol.supports(feature) && feature.isEnabledBy(metadata.configuration());
+    }
+
+    /** Gives columns of this table the names and ids that they have in files and in the log. */
+    public Struct physical(Struct columns) {
+        return ColumnMapping.physical(columns, isActive(TableFeature.COLUMN_MAPPING));
+    }
+
+    /** The partition columns, in the table's order. */
+    public Struct partitionSchema() {
+        Struct schema = metadata.parseSchema();
+        return new Struct(metadata.partitionColumns().stream()
+                .map(name -> schema.find(name)
+                        .orElseThrow(() -> new DeltaException(
+                                "its partition column '" + name + "' is not in its schema. Repair the log.")))
+                .toList());
+    }
+
+    /** The columns that are not partition columns. */
+    public Struct dataSchema() {
+        Struct partitions = partitionSchema();
+        return metadata.parseSchema()
+                .filter(column -> partitions.find(column.name()).isEmpty());
+    }
+
+    /** Whether data files must hold the partition columns too, as Iceberg's readers need. */
+    public boolean needsPartitionColumnsInFiles() {
+        return isActive(TableFeature.ICEBERG_COMPAT_V1) || isActive(TableFeature.ICEBERG_COMPAT_V2);
+    }
+
+    /** The codec of new files. The protocol lets a writer use its default in place of one that it lacks. */
+    public Codec codec() {
+        return TableProperty.CODEC
+                .textIn(metadata.configuration())
+                .flatMap(Codec::named)
+                .orElse(Codec.ZSTD);
+    }
+
+    /** Folds actions into a state, oldest first. */
+    static final class Builder {
+        private @Nullable Protocol protocol;
+        private @Nullable Metadata metadata;
+        private final Map<String, AppTransaction> transactions = new LinkedHashMap<>();
+        private final Map<String, DomainMetadata> domains = new LinkedHashMap<>();
+
+        Builder() {}
+
+        Builder(TableState base) {
+            protocol = base.protocol;
+            metadata = base.metadata;
+            transactions.putAll(base.transactions);
+            domains.putAll(base.domains);
+        }
+
+        void apply(Action action) {
+            if (action instanceof Protocol newProtocol) {
+                protocol = newProtocol;
+            } else if (action instanceof Metadata newMetadata) {
+                metadata = newMetadata;
+            } else if (action instanceof AppTransaction transaction) {
+                transactions.put(transaction.appId(), transaction);
+            } else if (action instanceof DomainMetadata domain) {
+                domains.compute(domain.domain(), (name, old) -> domain.removed() ? null : domain);
+            }
+        }
+
+        /** Returns the state, given the file that should have completed it. */
+        TableState build(String source) {
+            if (protocol == null || metadata == null) {
+                throw new DeltaException("the log file " + source + " is damaged (it has no "
+                        + (protocol == null ? "protocol" : "metaData") + " action). Restore it from a backup.");
+            }
+            return new TableState(protocol, metadata, transactions, domains);
+        }
+    }
+}
