@@ -1,0 +1,7 @@
+package io.flinkdelta.batch;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The values of a row's partition columns, as the log spells them. An unpartitioned table has one key, with none. */
+public record PartitionKey(List<@Nullable String> values) {}

@@ -1,0 +1,59 @@
+package io.flinkdelta.batch;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.Closeable;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import org.jspecify.annotations.Nullable;
+
+/** A temporary file that is appended to and read at will. It has no name once open, so no exit leaves it behind. */
+final class SpillFile implements Closeable {
+    private static final int BUFFER_BYTES = 64 << 10;
+
+    private final Path folder;
+    private @Nullable FileChannel channel;
+
+    SpillFile(Path folder) {
+        this.folder = folder;
+    }
+
+    long size() throws IOException {
+        return channel == null ? 0 : channel.size();
+    }
+
+    /** A stream that appends. Flush it before any other call, and do not close it. */
+    DataOutputStream append() throws IOException {
+        if (channel == null) {
+            Path file = Files.createTempFile(Files.createDirectories(folder), "flink-delta-", ".arrow");
+            channel = FileChannel.open(
+                    file, StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.DELETE_ON_CLOSE);
+        }
+        return new DataOutputStream(
+                new BufferedOutputStream(Channels.newOutputStream(channel.position(channel.size())), BUFFER_BYTES));
+    }
+
+    /** A stream of a range, valid until any other call. Do not close it. */
+    DataInputStream read(long position, long length) throws IOException {
+        InputStream in = Channels.newInputStream(requireNonNull(channel).position(position));
+        return new DataInputStream(new BufferedInputStream(in, (int) Math.min(length, BUFFER_BYTES)));
+    }
+
+    /** Frees the disk space. The file can be used again. */
+    @Override
+    public void close() throws IOException {
+        if (channel != null) {
+            channel.close();
+            channel = null;
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.parquet.ParquetWriter;
+import io.flinkdelta.storage.Upload;
+import io.flinkdelta.storage.UriPaths;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One data file of one partition, from its first page to its add action. Closing it unfinished discards it. */
+final class DataFile implements Closeable {
+    private final String path;
+    private final Map<String, @Nullable String> partitionValues;
+    private final Upload upload;
+    private final ParquetWriter parquet;
+    private final FileStatistics statistics;
+
+    DataFile(
+            String path,
+            Map<String, @Nullable String> partitionValues,
+            Upload upload,
+            ParquetWriter parquet,
+            FileStatistics statistics) {
+        this.path = path;
+        this.partitionValues = partitionValues;
+        this.upload = upload;
+        this.parquet = parquet;
+        this.statistics = statistics;
+    }
+
+    ParquetWriter parquet() {
+        return parquet;
+    }
+
+    void write(StructColumn page) throws IOException {
+        parquet.write(page);
+        statistics.count(page);
+    }
+
+    /** Makes the file durable. */
+    AddFile finish() throws IOException {
+        parquet.finish();
+        upload.finish();
+        return AddFile.of(UriPaths.encode(path), partitionValues, parquet.size(), statistics.toJson(parquet.bounds()));
+    }
+
+    @Override
+    public void close() throws IOException {
+        upload.close();
+    }
+}

@@ -1,0 +1,148 @@
+package io.flinkdelta.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkdelta.batch.PartitionKey;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.parquet.Codec;
+import io.flinkdelta.parquet.PageBuffer;
+import io.flinkdelta.parquet.ParquetWriter;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.storage.Storage;
+import io.flinkdelta.storage.Storage.Visibility;
+import io.flinkdelta.storage.Upload;
+import io.flinkdelta.storage.UriPaths;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
+
+/** The unfinished file of each partition that has one. Rolls files at the target size, and limits their number. */
+final class OpenFiles implements Closeable {
+    private static final int MAX_OPEN = 64;
+
+    private final Storage storage;
+    private final long targetSize;
+    private final Struct schema;
+    private final List<String> partitionColumns;
+    private final Codec codec;
+    private final List<FileStatistics.Leaf> statsLeaves;
+    private final int statsPrefixLength;
+    private final PageBuffer buffer;
+    /** Least recently written first. */
+    private final Map<PartitionKey, DataFile> open = new LinkedHashMap<>();
+
+    private final List<AddFile> finished = new ArrayList<>();
+
+    OpenFiles(WritePlan plan, Storage storage, long targetSize) {
+        this.storage = storage;
+        this.targetSize = targetSize;
+        this.schema = plan.fileSchema();
+        this.partitionColumns = plan.physicalPartitionNames();
+        this.codec = plan.codec();
+        this.statsLeaves = FileStatistics.leavesOf(plan);
+        this.statsPrefixLength = plan.statsPrefixLength();
+        this.buffer = new PageBuffer(codec);
+    }
+
+    PageBuffer buffer() {
+        return buffer;
+    }
+
+    boolean hasOpenRowGroup(PartitionKey key) {
+        DataFile file = open.get(key);
+        return file != null && file.parquet().hasOpenRowGroup();
+    }
+
+    void write(PartitionKey key, StructColumn page) throws IOException {
+        if (open.size() >= MAX_OPEN && !open.containsKey(key)) {
+            finishOldest();
+        }
+        DataFile file = open.containsKey(key) ? requireNonNull(open.remove(key)) : create(key);
+        open.put(key, file);
+        file.write(page);
+        if (file.parquet().size() >= targetSize) {
+            finish(key);
+        }
+    }
+
+    private DataFile create(PartitionKey key) throws IOException {
+        Map<String, @Nullable String> values = new LinkedHashMap<>();
+        partitionColumns.forEach(name -> values.put(name, key.values().get(values.size())));
+        String path = PartitionFolders.of(partitionColumns, key) + "part-" + UUID.randomUUID() + codec.extension();
+        Upload upload = storage.create(path, Visibility.UNIQUE);
+        try {
+            ParquetWriter parquet = new ParquetWriter(schema, upload, buffer);
+            return new DataFile(path, values, upload, parquet, new FileStatistics(statsLeaves, statsPrefixLength));
+        } catch (IOException | RuntimeException e) {
+            IOUtils.closeQuietly(upload);
+            throw e;
+        }
+    }
+
+    /** The memory of unfinished row groups and of footers. */
+    long memoryBytes() {
+        return open.values().stream()
+                        .mapToLong(file -> file.parquet().rowGroupBytes())
+                        .sum()
+                + footerBytes();
+    }
+
+    private long footerBytes() {
+        return open.values().stream()
+                .mapToLong(file -> file.parquet().footerBytes())
+                .sum();
+    }
+
+    /** Frees memory, stalest file first. It ends row groups, and finishes files only when their footers are the load. */
+    void shrinkTo(long limit) throws IOException {
+        while (!open.isEmpty() && footerBytes() > limit / 2) {
+            finishOldest();
+        }
+        for (DataFile file : open.values()) {
+            if (memoryBytes() <= limit) {
+                return;
+            }
+            file.parquet().endRowGroup();
+        }
+    }
+
+    private void finishOldest() throws IOException {
+        finish(open.keySet().iterator().next());
+    }
+
+    /** Finishes the partition's file, if it has one. */
+    void finish(PartitionKey key) throws IOException {
+        try (DataFile file = open.remove(key)) {
+            if (file != null) {
+                finished.add(file.finish());
+            }
+        }
+    }
+
+    /** Finishes all files, and hands over those finished since the last call. */
+    List<AddFile> finishAll() throws IOException {
+        while (!open.isEmpty()) {
+            finishOldest();
+        }
+        List<AddFile> files = List.copyOf(finished);
+        finished.clear();
+        return files;
+    }
+
+    /** Deletes the files that were not handed over: nothing can commit them. */
+    @Override
+    public void close() throws IOException {
+        List<Closeable> leftovers = new ArrayList<>(open.values());
+        finished.forEach(file -> leftovers.add(() -> storage.delete(UriPaths.decode(file.path()))));
+        open.clear();
+        finished.clear();
+        IOUtils.closeAllQuietly(leftovers);
+    }
+}

@@ -1,0 +1,96 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.batch.PartitionKey;
+import io.flinkdelta.batch.Selection;
+import io.flinkdelta.column.BytesColumn;
+import io.flinkdelta.column.BytesDictionary;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.LongColumn;
+import io.flinkdelta.column.LongDictionary;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.column.ValueText;
+import io.flinkdelta.schema.Field;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Groups the rows of a batch by partition, column by column. Text is made once per partition, not per row. */
+final class Partitioner {
+    private final List<Integer> positions;
+    private final List<Field> columns;
+
+    Partitioner(WritePlan plan) {
+        this.positions = plan.partitionPositions();
+        this.columns = positions.stream().map(plan.columns().fields()::get).toList();
+    }
+
+    /** The rows of one partition. */
+    record Group(PartitionKey key, Selection rows) {}
+
+    List<Group> split(StructColumn batch) {
+        int rows = batch.size();
+        int[] groupOf = new int[rows];
+        int groups = 1;
+        for (int position : positions) {
+            groups = refine(groupOf, batch.field(position));
+        }
+
+        // A counting sort, which keeps the rows of each group in their order.
+        int[] starts = new int[groups + 1];
+        int[] sorted = new int[rows];
+        if (groups == 1) {
+            Arrays.setAll(sorted, row -> row);
+            starts[1] = rows;
+        } else {
+            for (int group : groupOf) {
+                starts[group + 1]++;
+            }
+            for (int group = 0; group < groups; group++) {
+                starts[group + 1] += starts[group];
+            }
+            int[] next = starts.clone();
+            for (int row = 0; row < rows; row++) {
+                sorted[next[groupOf[row]]++] = row;
+            }
+        }
+
+        List<Group> result = new ArrayList<>(groups);
+        for (int group = 0; group < groups; group++) {
+            result.add(new Group(
+                    keyOf(batch, sorted[starts[group]]), new Selection(sorted, starts[group], starts[group + 1])));
+        }
+        return result;
+    }
+
+    /** Splits the groups further by one more column, and returns how many there are now. */
+    private static int refine(int[] groupOf, Column column) {
+        int[] ids = new int[groupOf.length];
+        if (column instanceof LongColumn longs) {
+            new LongDictionary(Long.SIZE).lookUp(longs, 0, ids.length, ids);
+        } else {
+            new BytesDictionary().lookUp((BytesColumn) column, 0, ids.length, ids);
+        }
+        LongDictionary pairs = new LongDictionary(Long.SIZE);
+        for (int row = 0; row < ids.length; row++) {
+            groupOf[row] = pairs.idOf((long) groupOf[row] << 32 | (column.isNull(row) ? 0 : ids[row] + 1));
+        }
+        return pairs.size();
+    }
+
+    private PartitionKey keyOf(StructColumn batch, int row) {
+        List<@Nullable String> values = new ArrayList<>(columns.size());
+        for (int i = 0; i < columns.size(); i++) {
+            Field field = columns.get(i);
+            Column column = batch.field(positions.get(i));
+            String text = column.isNull(row) ? "" : ValueText.format(field.type(), column, row);
+            if (text.isEmpty() && !field.nullable()) {
+                throw new DeltaException("the partition column '" + field.name() + "' cannot be null, but a row has an"
+                        + " empty value there, which Delta reads as null. Filter such rows out or give them a value.");
+            }
+            values.add(text.isEmpty() ? null : text);
+        }
+        return new PartitionKey(values);
+    }
+}

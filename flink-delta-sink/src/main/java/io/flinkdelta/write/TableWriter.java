@@ -1,0 +1,146 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.batch.Partition;
+import io.flinkdelta.batch.PartitionKey;
+import io.flinkdelta.batch.PartitionSet;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.parquet.ParquetWriter;
+import io.flinkdelta.storage.Storage;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.flink.table.data.RowData;
+
+/**
+ * Turns rows into data files within one memory budget.
+ *
+ * <p>Rows are shredded into a small batch, split by partition, and wait in the {@link PartitionSet}. A partition that
+ * gets many rows is encoded as they come. The others wait, on disk if need be, and are written one after another at the
+ * flush: so each gets one file with large row groups, however many partitions there are.
+ */
+public final class TableWriter implements Closeable {
+    /** Few enough rows for a batch to stay in the processor's cache. */
+    private static final int ROWS_PER_PARTITION_AND_BATCH = 2048;
+
+    private final WriterLimits limits;
+    private final long batchBytes;
+    private final List<Integer> filePositions;
+    private final RowShredder shredder;
+    private final Partitioner partitioner;
+    private final StructColumn page;
+    private final OpenFiles files;
+    private final PartitionSet waiting;
+    private int batchRows = ROWS_PER_PARTITION_AND_BATCH;
+    private long pageBytes;
+    /** The budget less the working buffers: what waiting rows and open files share. */
+    private long sharedBytes;
+
+    public TableWriter(WritePlan plan, Storage storage, WriterLimits limits, Path spillFolder) {
+        this.limits = limits;
+        this.batchBytes = limits.batchBytes();
+        this.sharedBytes = limits.memory() / 2;
+        this.filePositions = plan.filePositions();
+        this.shredder = new RowShredder(plan);
+        this.partitioner = new Partitioner(plan);
+        this.page = StructColumn.of(plan.fileSchema());
+        this.files = new OpenFiles(plan, storage, limits.fileSize());
+        this.waiting = new PartitionSet(spillFolder);
+    }
+
+    public void write(RowData row) throws IOException {
+        shredder.append(row);
+        if (shredder.rows() >= batchRows || shredder.bytes() >= batchBytes) {
+            distribute();
+            keepWithinBudget();
+        }
+    }
+
+    /** Writes out every row so far, and returns the files finished since the last flush. All are durable. */
+    public List<AddFile> flush() throws IOException {
+        if (shredder.rows() > 0) {
+            distribute();
+        }
+        writeOutAll();
+        return files.finishAll();
+    }
+
+    private void distribute() throws IOException {
+        StructColumn batch = shredder.seal();
+        List<Column> columns = filePositions.stream().map(batch::field).toList();
+        List<Partitioner.Group> groups = partitioner.split(batch);
+        for (Partitioner.Group group : groups) {
+            Partition partition = waiting.add(group.key(), columns, group.rows());
+            boolean hasPage = partition.rows() >= ParquetWriter.PAGE_ROWS || partition.heapBytes() >= batchBytes;
+            if (hasPage
+                    && (partition.memoryBytes() >= limits.hotPartitionBytes() || files.hasOpenRowGroup(group.key()))) {
+                encode(partition);
+            }
+        }
+        shredder.clear(2 * batchBytes);
+        batchRows = Math.min(groups.size() * ROWS_PER_PARTITION_AND_BATCH, ParquetWriter.PAGE_ROWS);
+    }
+
+    private void encode(Partition partition) throws IOException {
+        waiting.drain(partition, page, heapBytes -> {
+            pageBytes += heapBytes;
+            if (page.size() >= ParquetWriter.PAGE_ROWS || pageBytes >= batchBytes) {
+                writePage(partition.key());
+            }
+        });
+        if (page.size() > 0) {
+            writePage(partition.key());
+        }
+    }
+
+    private void writePage(PartitionKey key) throws IOException {
+        files.write(key, page);
+        page.clearAndTrim(3 * batchBytes);
+        pageBytes = 0;
+        files.shrinkTo(Math.max(sharedBytes / 2, sharedBytes - waiting.memoryBytes() - waiting.indexBytes()));
+    }
+
+    private void keepWithinBudget() throws IOException {
+        sharedBytes = Math.max(limits.memory() / 4, limits.memory() - trimWorkingBuffers() - batchBytes);
+        if (waiting.indexBytes() > sharedBytes / 4 || waiting.spilledBytes() > limits.spillBytes()) {
+            writeOutAll();
+        }
+        if (files.memoryBytes() + waiting.memoryBytes() + waiting.indexBytes() > sharedBytes) {
+            files.shrinkTo(sharedBytes / 2);
+            long room = sharedBytes - files.memoryBytes() - waiting.indexBytes();
+            if (waiting.memoryBytes() > room) {
+                waiting.spillDownTo(room / 4);
+            }
+        }
+    }
+
+    /** Returns what the working buffers hold afterwards. */
+    private long trimWorkingBuffers() {
+        return shredder.retainedBytes()
+                + page.retainedBytes()
+                + waiting.trimScratch(2 * batchBytes)
+                + files.buffer().trim(3 * batchBytes);
+    }
+
+    private void writeOutAll() throws IOException {
+        for (Partition partition : waiting.partitions()) {
+            encode(partition);
+            files.finish(partition.key());
+        }
+    }
+
+    /** All the memory that this writer holds for rows, as the budget counts it. */
+    long memoryBytes() {
+        return trimWorkingBuffers() + files.memoryBytes() + waiting.memoryBytes() + waiting.indexBytes();
+    }
+
+    /** Drops the rows that were not flushed, and deletes their files. */
+    @Override
+    public void close() throws IOException {
+        try (waiting) {
+            files.close();
+        }
+    }
+}

@@ -1,0 +1,102 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.FileLayout;
+import io.flinkdelta.log.StatsColumns;
+import io.flinkdelta.log.TableProperty;
+import io.flinkdelta.log.TableState;
+import io.flinkdelta.log.WriteRequirements;
+import io.flinkdelta.parquet.Codec;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.schema.SchemaJson;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.flink.table.types.logical.RowType;
+
+/** How rows of one Flink type become the files of one table. Making a plan checks that they can. */
+public final class WritePlan {
+    private final RowType input;
+    private final TableState table;
+    private final Struct columns;
+    private final List<Integer> partitionPositions = new ArrayList<>();
+    private final List<Integer> filePositions = new ArrayList<>();
+    private final Struct physical;
+    private final Set<List<String>> statsLeaves;
+    private final boolean partitionColumnsInFiles;
+
+    public WritePlan(RowType input, TableState table) {
+        WriteRequirements.check(table);
+        this.input = input;
+        this.table = table;
+        this.columns =
+                ColumnMatcher.match(FlinkTypes.toDelta(input), table.metadata().parseSchema());
+        this.physical = table.physical(columns);
+        this.statsLeaves = StatsColumns.of(table);
+        this.partitionColumnsInFiles =
+                table.needsPartitionColumnsInFiles() || table.get(TableProperty.PARTITION_COLUMNS_IN_FILES);
+
+        Map<String, Integer> positions = columns.positions();
+        for (String name : table.metadata().partitionColumns()) {
+            Integer position = positions.remove(name);
+            if (position == null) {
+                throw new DeltaException("its partition column '" + name + "' is absent from the input. Supply it.");
+            }
+            partitionPositions.add(position);
+        }
+        if (positions.isEmpty()) {
+            throw new DeltaException("the input has no column besides the partition columns "
+                    + table.metadata().partitionColumns()
+                    + ", and a data file needs one. Add a column, or partition by fewer.");
+        }
+        filePositions.addAll(new TreeSet<>(positions.values()));
+        if (partitionColumnsInFiles) {
+            filePositions.addAll(partitionPositions);
+        }
+    }
+
+    public FileLayout layout() {
+        return new FileLayout(
+                table.metadata().id(), SchemaJson.write(physical), physicalPartitionNames(), partitionColumnsInFiles);
+    }
+
+    RowType input() {
+        return input;
+    }
+
+    /** The supplied columns, in the table's order and under its logical names. Positions refer to these. */
+    Struct columns() {
+        return columns;
+    }
+
+    List<Integer> partitionPositions() {
+        return partitionPositions;
+    }
+
+    List<Integer> filePositions() {
+        return filePositions;
+    }
+
+    List<String> physicalPartitionNames() {
+        return partitionPositions.stream().map(physical.names()::get).toList();
+    }
+
+    Struct fileSchema() {
+        return new Struct(filePositions.stream().map(physical.fields()::get).toList());
+    }
+
+    Set<List<String>> statsLeaves() {
+        return statsLeaves;
+    }
+
+    int statsPrefixLength() {
+        return table.get(TableProperty.STRING_PREFIX);
+    }
+
+    Codec codec() {
+        return table.codec();
+    }
+}
