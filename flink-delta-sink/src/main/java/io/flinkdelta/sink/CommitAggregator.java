@@ -1,0 +1,105 @@
+package io.flinkdelta.sink;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.flinkdelta.log.DeltaTable;
+import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.log.WrittenFiles;
+import java.util.Iterator;
+import java.util.List;
+import java.util.UUID;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.runtime.jobgraph.JobType;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
+import org.apache.flink.streaming.api.connector.sink2.CommittableSummary;
+import org.apache.flink.streaming.api.connector.sink2.CommittableWithLineage;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.operators.util.SimpleVersionedListState;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+
+/**
+ * The single operator between writers and committer, which runs the {@link CommitChain}. It goes by the barriers that
+ * it sees, and ignores the writers' checkpoint ids: after an abort, or at the end of their input, those differ.
+ */
+@SuppressWarnings("NullAway.Init") // Flink ships the operator, and then calls initializeState.
+final class CommitAggregator extends AbstractStreamOperator<CommittableMessage<PendingCommit>>
+        implements OneInputStreamOperator<CommittableMessage<WrittenFiles>, CommittableMessage<PendingCommit>> {
+    private static final long serialVersionUID = 1L;
+
+    private final SinkSettings settings;
+    private final boolean checkpointsConfigured;
+    /** Drawn when the job graph is built, so it outlives every restart and no new submission has it. */
+    private final UUID submission = UUID.randomUUID();
+
+    private transient ListState<ChainState> state;
+    private transient CommitChain chain;
+    private transient long lastCheckpointId;
+    private transient boolean finished;
+
+    CommitAggregator(SinkSettings settings, boolean checkpointsConfigured) {
+        this.settings = settings;
+        this.checkpointsConfigured = checkpointsConfigured;
+    }
+
+    @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        super.initializeState(context);
+        ListStateDescriptor<byte[]> descriptor =
+                new ListStateDescriptor<>("commit-chain", BytePrimitiveArraySerializer.INSTANCE);
+        state = new SimpleVersionedListState<>(
+                context.getOperatorStateStore().getListState(descriptor), new StateSerializer<>(ChainState.class));
+        Iterator<ChainState> stored = state.get().iterator();
+        ChainState restored = stored.hasNext() ? stored.next() : null;
+        lastCheckpointId = context.getRestoredCheckpointId().orElse(0);
+
+        boolean checkpointed =
+                checkpointsConfigured && getContainingTask().getEnvironment().getJobType() == JobType.STREAMING;
+        UUID attempt = checkpointed
+                ? UUID.randomUUID()
+                : UUID.nameUUIDFromBytes(
+                        (submission + "/" + getRuntimeContext().getJobInfo().getJobId()).getBytes(UTF_8));
+        chain = settings.reporting(() -> {
+            Snapshot table = settings.open(new DeltaTable(settings.path().open()), restored != null);
+            return new CommitChain(settings, table, restored, attempt, checkpointed);
+        });
+    }
+
+    @Override
+    public void processElement(StreamRecord<CommittableMessage<WrittenFiles>> element) {
+        if (element.getValue() instanceof CommittableWithLineage<WrittenFiles> written) {
+            chain.add(written.getCommittable());
+        }
+    }
+
+    @Override
+    public void prepareSnapshotPreBarrier(long checkpointId) {
+        lastCheckpointId = checkpointId;
+        // After the end, the committer may already have a commit under this id, and takes no second.
+        if (!finished) {
+            chain.atBarrier(checkpointId, System.currentTimeMillis()).ifPresent(this::emit);
+        }
+    }
+
+    @Override
+    public void snapshotState(StateSnapshotContext context) throws Exception {
+        super.snapshotState(context);
+        state.update(List.of(chain.snapshot()));
+    }
+
+    @Override
+    public void finish() {
+        finished = true;
+        // The final checkpoint has this id or a higher one, and the committer takes all up to it.
+        chain.atEnd(lastCheckpointId + 1, System.currentTimeMillis()).ifPresent(this::emit);
+    }
+
+    private void emit(PendingCommit commit) {
+        output.collect(new StreamRecord<>(new CommittableSummary<>(0, 1, commit.checkpointId(), 1, 0)));
+        output.collect(new StreamRecord<>(new CommittableWithLineage<>(commit, commit.checkpointId(), 0)));
+    }
+}

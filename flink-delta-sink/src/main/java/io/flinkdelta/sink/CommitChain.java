@@ -1,0 +1,109 @@
+package io.flinkdelta.sink;
+
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.log.FileLayout;
+import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.log.TableProperty;
+import io.flinkdelta.log.WrittenFiles;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Gathers the writers' files into commits, and links each commit to the one before. See docs/guarantees.md. */
+final class CommitChain {
+    private static final Logger LOG = LoggerFactory.getLogger(CommitChain.class);
+
+    private final @Nullable Overwrite overwrite;
+    private final boolean commitsOnlyAtEnd;
+    private final int nonce;
+    private final Duration recordRetention;
+    private final Map<FileLayout, List<AddFile>> files = new LinkedHashMap<>();
+    private ChainState state;
+
+    /**
+     * Starts or resumes a chain.
+     *
+     * @param attempt with checkpoints, new for each attempt. Without them a retry has no state to tell it what was done,
+     *     so there it is the same for all attempts of one submission, and the retry makes the very same commit.
+     */
+    CommitChain(
+            SinkSettings settings, Snapshot table, @Nullable ChainState restored, UUID attempt, boolean checkpointed) {
+        this.overwrite = settings.overwrite();
+        this.commitsOnlyAtEnd = overwrite != null || !checkpointed;
+        this.nonce = attempt.hashCode();
+        this.recordRetention = table.state().get(TableProperty.TRANSACTION_RETENTION);
+        String appId = "flink-delta-" + attempt;
+        this.state = restored == null
+                ? ChainState.start(table.metadata().id(), appId)
+                : resume(restored, table, settings.allowReplay(), appId);
+        state.held().forEach(this::add);
+    }
+
+    private ChainState resume(ChainState restored, Snapshot table, boolean allowReplay, String newAppId) {
+        if (!restored.tableId().equals(table.metadata().id())) {
+            throw BrokenChainException.replaced(
+                    restored.tableId(), table.metadata().id());
+        }
+        ChainLink committed = ChainLink.lastIn(table, restored.appId());
+        if (committed.equals(restored.last())
+                || committed.equals(restored.last().next(nonce))) {
+            return restored;
+        }
+        if (allowReplay) {
+            LOG.warn("The table has {} and the state {}; going on as {}", committed, restored.last(), newAppId);
+            return restored.restartedAs(newAppId);
+        }
+        if (committed.sequence() >= restored.last().sequence()) {
+            throw BrokenChainException.movedOn(restored.last(), committed);
+        }
+        // The table is behind. The committer holds the commits in between, or fails for want of them.
+        return restored;
+    }
+
+    void add(WrittenFiles written) {
+        files.computeIfAbsent(written.layout(), layout -> new ArrayList<>()).addAll(written.files());
+    }
+
+    /** Returns the commit for a checkpoint's barrier, if one is due. */
+    Optional<PendingCommit> atBarrier(long checkpointId, long now) {
+        // Where txn records expire, an idle sink renews its own in time.
+        boolean expiresSoon = state.last().sequence() > 0 && now - state.lastAt() > recordRetention.toMillis() / 2;
+        return commitsOnlyAtEnd || (files.isEmpty() && !expiresSoon)
+                ? Optional.empty()
+                : Optional.of(emit(checkpointId, now, null));
+    }
+
+    /** Returns the commit for the end of the input, if one is due. An overwrite is, even without rows. */
+    Optional<PendingCommit> atEnd(long checkpointId, long now) {
+        Overwrite due = state.overwritten() ? null : overwrite;
+        return files.isEmpty() && due == null ? Optional.empty() : Optional.of(emit(checkpointId, now, due));
+    }
+
+    private PendingCommit emit(long checkpointId, long now, @Nullable Overwrite replaces) {
+        ChainLink link = state.last().next(nonce);
+        PendingCommit commit = new PendingCommit(
+                state.tableId(), state.appId(), state.last(), link, checkpointId, now, gathered(), replaces);
+        state = new ChainState(
+                state.tableId(), state.appId(), link, now, List.of(), state.overwritten() || replaces != null);
+        files.clear();
+        return commit;
+    }
+
+    private List<WrittenFiles> gathered() {
+        return files.entrySet().stream()
+                .map(entry -> new WrittenFiles(entry.getKey(), entry.getValue()))
+                .toList();
+    }
+
+    ChainState snapshot() {
+        return state.holding(gathered());
+    }
+}

@@ -1,0 +1,45 @@
+package io.flinkdelta.sink;
+
+import java.util.List;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.configuration.MemorySize;
+
+/** The sink's options, for SQL and the builder alike. Besides these, {@code delta.*} keys set table properties. */
+@PublicEvolving
+public final class DeltaOptions {
+
+    /** What an overwrite of a partitioned table replaces, when it does not name a whole partition. */
+    public enum OverwriteMode {
+        /** The partitions that receive rows. */
+        DYNAMIC,
+        /** Every partition that has the named values; with none named, the whole table. */
+        STATIC
+    }
+
+    public static final ConfigOption<MemorySize> FILE_SIZE = ConfigOptions.key("sink.rolling-policy.file-size")
+            .memoryType()
+            .defaultValue(MemorySize.ofMebiBytes(128))
+            .withDescription("The size at which a data file is finished and the next begun.");
+
+    public static final ConfigOption<MemorySize> BUFFER_MEMORY = ConfigOptions.key("sink.buffer-memory")
+            .memoryType()
+            .defaultValue(MemorySize.ofMebiBytes(64))
+            .withDescription("The memory in which each writer buffers rows and pages, on the heap and off it.");
+
+    public static final ConfigOption<OverwriteMode> OVERWRITE_MODE = ConfigOptions.key("sink.overwrite-mode")
+            .enumType(OverwriteMode.class)
+            .defaultValue(OverwriteMode.DYNAMIC)
+            .withDescription("Whether an overwrite replaces the partitions that receive rows, or all that it covers.");
+
+    public static final ConfigOption<Boolean> ALLOW_REPLAY = ConfigOptions.key("sink.allow-replay")
+            .booleanType()
+            .defaultValue(false)
+            .withDescription("Whether to go on from state that the table has moved past. Rows may then appear twice.");
+
+    /** All of the above. */
+    public static final List<ConfigOption<?>> ALL = List.of(FILE_SIZE, BUFFER_MEMORY, OVERWRITE_MODE, ALLOW_REPLAY);
+
+    private DeltaOptions() {}
+}

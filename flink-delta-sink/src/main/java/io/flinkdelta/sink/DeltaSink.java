@@ -1,0 +1,114 @@
+package io.flinkdelta.sink;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.WrittenFiles;
+import java.io.IOException;
+import java.net.URI;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.api.connector.sink2.Committer;
+import org.apache.flink.api.connector.sink2.CommitterInitContext;
+import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.apache.flink.api.connector.sink2.SupportsCommitter;
+import org.apache.flink.api.connector.sink2.WriterInitContext;
+import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.core.fs.Path;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
+import org.apache.flink.streaming.api.connector.sink2.CommittableMessageTypeInfo;
+import org.apache.flink.streaming.api.connector.sink2.SupportsPreCommitTopology;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Writes rows to a Delta table, exactly once. All writers' files of a checkpoint become one Delta commit when that
+ * checkpoint completes; bounded input without checkpoints becomes one commit when it ends.
+ *
+ * <p>The guarantee holds across failover, rescaling and savepoints. Where it cannot, as when a job is restored from a
+ * savepoint that the table has moved past, the job fails and says what to do. Start with {@link #forRowData}.
+ */
+@PublicEvolving
+public final class DeltaSink
+        implements Sink<RowData>,
+                SupportsCommitter<PendingCommit>,
+                SupportsPreCommitTopology<WrittenFiles, PendingCommit> {
+    private static final long serialVersionUID = 1L;
+
+    private final SinkSettings settings;
+
+    DeltaSink(SinkSettings settings) {
+        this.settings = settings;
+    }
+
+    /**
+     * Starts a sink for rows of the given type.
+     *
+     * @param path the table's folder, as a URI or a plain path
+     */
+    public static DeltaSinkBuilder forRowData(String path, RowType rowType) {
+        return new DeltaSinkBuilder(path, rowType);
+    }
+
+    /** Starts a sink for rows of the given type. */
+    public static DeltaSinkBuilder forRowData(Path path, RowType rowType) {
+        URI uri = path.toUri();
+        return forRowData(uri.getScheme() == null ? uri.getPath() : uri.toString(), rowType);
+    }
+
+    @Internal
+    @Override
+    public SinkWriter<RowData> createWriter(WriterInitContext context) throws IOException {
+        boolean restored = context.getRestoredCheckpointId().isPresent();
+        return settings.reporting(() -> new DeltaWriter(
+                settings,
+                settings.path().open(),
+                restored,
+                SpillFolders.forSubtask(context.getTaskInfo().getIndexOfThisSubtask())));
+    }
+
+    @Internal
+    @Override
+    public DataStream<CommittableMessage<PendingCommit>> addPreCommitTopology(
+            DataStream<CommittableMessage<WrittenFiles>> written) {
+        try {
+            JobRequirements.check(written, settings);
+        } catch (DeltaException e) {
+            throw e.inTable(settings.path());
+        }
+        boolean checkpoints =
+                written.getExecutionEnvironment().getCheckpointConfig().isCheckpointingEnabled();
+        SingleOutputStreamOperator<CommittableMessage<PendingCommit>> commits = written.global()
+                .transform(
+                        "Aggregator",
+                        CommittableMessageTypeInfo.of(this::getCommittableSerializer),
+                        new CommitAggregator(settings, checkpoints))
+                .forceNonParallel();
+        // Flink prefixes this uid with the sink's, and refuses it if the sink has none. The writer has the sink's.
+        Transformation<?> writer = written.getTransformation().getInputs().get(0);
+        if (writer.getUid() != null) {
+            commits.uid("aggregator");
+        }
+        return commits.global();
+    }
+
+    @Internal
+    @Override
+    public Committer<PendingCommit> createCommitter(CommitterInitContext context) {
+        return new DeltaCommitter(settings, settings.path().open(), context.getRestoredCheckpointId());
+    }
+
+    @Internal
+    @Override
+    public SimpleVersionedSerializer<WrittenFiles> getWriteResultSerializer() {
+        return new StateSerializer<>(WrittenFiles.class);
+    }
+
+    @Internal
+    @Override
+    public SimpleVersionedSerializer<PendingCommit> getCommittableSerializer() {
+        return new StateSerializer<>(PendingCommit.class);
+    }
+}

@@ -1,0 +1,47 @@
+package io.flinkdelta.sink;
+
+import io.flinkdelta.DeltaException;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.core.execution.CheckpointingMode;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.CheckpointConfig;
+import org.apache.flink.streaming.api.transformations.WithBoundedness;
+
+/** Refuses, while the job graph is built, the jobs whose rows would not be committed exactly once. */
+final class JobRequirements {
+    private JobRequirements() {}
+
+    static void check(DataStream<?> input, SinkSettings settings) {
+        boolean unbounded = input.getTransformation().getTransitivePredecessors().stream()
+                .anyMatch(step ->
+                        step instanceof WithBoundedness source && source.getBoundedness() != Boundedness.BOUNDED);
+        ReadableConfig config = input.getExecutionEnvironment().getConfiguration();
+        CheckpointConfig checkpoints = input.getExecutionEnvironment().getCheckpointConfig();
+        if (unbounded && settings.overwrite() != null) {
+            throw new DeltaException(
+                    "an overwrite commits when the input ends, and this input is unbounded. Append instead, or bound the source.");
+        }
+        if (unbounded && !checkpoints.isCheckpointingEnabled()) {
+            throw new DeltaException(
+                    "the input is unbounded and checkpointing is off, so no row would ever be committed. Set '"
+                            + CheckpointingOptions.CHECKPOINTING_INTERVAL.key() + "', for example to '1 min'.");
+        }
+        if (!checkpoints.isCheckpointingEnabled()
+                || config.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
+            return;
+        }
+        if (checkpoints.getCheckpointingConsistencyMode() != CheckpointingMode.EXACTLY_ONCE) {
+            throw new DeltaException("'" + CheckpointingOptions.CHECKPOINTING_CONSISTENCY_MODE.key() + "' is '"
+                    + checkpoints.getCheckpointingConsistencyMode()
+                    + "', under which a failover repeats rows. Set it to 'EXACTLY_ONCE'.");
+        }
+        if (!config.get(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH)) {
+            throw new DeltaException("'" + CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH.key()
+                    + "' is 'false', so the last rows of the input would never be committed. Set it to 'true'.");
+        }
+    }
+}

@@ -1,0 +1,30 @@
+package io.flinkdelta.sink;
+
+import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.Transaction;
+import io.flinkdelta.log.WrittenFiles;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The files of one checkpoint, to be committed as {@code link} if the table's last commit of {@code appId} is {@code
+ * previous}.
+ *
+ * @param createdAt in epoch milliseconds
+ */
+record PendingCommit(
+        String tableId,
+        String appId,
+        ChainLink previous,
+        ChainLink link,
+        long checkpointId,
+        long createdAt,
+        List<WrittenFiles> written,
+        @Nullable Overwrite overwrite) {
+
+    Transaction toTransaction(String underAppId) {
+        return new Transaction(
+                written, overwrite, underAppId, link.toVersion(), Map.of("checkpointId", Long.toString(checkpointId)));
+    }
+}

@@ -1,0 +1,84 @@
+package io.flinkdelta.table;
+
+import io.flinkdelta.sink.DeltaSink;
+import io.flinkdelta.sink.DeltaSinkBuilder;
+import java.time.ZoneId;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.table.catalog.Column;
+import org.apache.flink.table.catalog.ResolvedCatalogTable;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.sink.DynamicTableSink;
+import org.apache.flink.table.connector.sink.SinkV2Provider;
+import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
+import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
+import org.apache.flink.table.types.logical.RowType;
+
+/** One INSERT into a Delta table. It hands the DDL to the DataStream sink's builder, which does the checking. */
+final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, SupportsOverwrite {
+    private final ResolvedCatalogTable table;
+    private final SqlOptions options;
+    private final ZoneId sessionZone;
+    private Map<String, String> staticPartition = Map.of();
+    private boolean overwrite;
+
+    DeltaTableSink(ResolvedCatalogTable table, SqlOptions options, ZoneId sessionZone) {
+        this.table = table;
+        this.options = options;
+        this.sessionZone = sessionZone;
+    }
+
+    @Override
+    public ChangelogMode getChangelogMode(ChangelogMode requested) {
+        return ChangelogMode.insertOnly();
+    }
+
+    /** The planner puts these values into the rows as well, so only an overwrite needs them. */
+    @Override
+    public void applyStaticPartition(Map<String, String> partition) {
+        staticPartition = new LinkedHashMap<>(partition);
+    }
+
+    @Override
+    public void applyOverwrite(boolean replaces) {
+        overwrite = replaces;
+    }
+
+    @Override
+    public SinkRuntimeProvider getSinkRuntimeProvider(Context context) {
+        RowType rowType = rowType();
+        DeltaSinkBuilder sink = DeltaSink.forRowData(options.path(), rowType)
+                .withPartitionColumns(table.getPartitionKeys().toArray(String[]::new));
+        options.forSink().forEach(sink::withOption);
+        Optional.ofNullable(table.getComment()).filter(text -> !text.isEmpty()).ifPresent(sink::withComment);
+        if (overwrite) {
+            sink.withOverwrite(StaticPartition.values(staticPartition, rowType, sessionZone));
+        }
+        return SinkV2Provider.of(sink.build(), options.parallelism());
+    }
+
+    /** The physical columns with their comments. Computed columns never reach a sink. */
+    private RowType rowType() {
+        return new RowType(table.getResolvedSchema().getColumns().stream()
+                .filter(Column::isPhysical)
+                .map(column -> new RowType.RowField(
+                        column.getName(),
+                        column.getDataType().getLogicalType(),
+                        column.getComment().orElse(null)))
+                .toList());
+    }
+
+    @Override
+    public DynamicTableSink copy() {
+        DeltaTableSink copy = new DeltaTableSink(table, options, sessionZone);
+        copy.staticPartition = staticPartition;
+        copy.overwrite = overwrite;
+        return copy;
+    }
+
+    @Override
+    public String asSummaryString() {
+        return "Delta";
+    }
+}
