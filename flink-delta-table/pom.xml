@@ -53,6 +53,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <outputFile>${project.build.directory}/flink-sql-connector-delta-${project.version}.jar</outputFile>
               <artifactSet>
                 <excludes>

@@ -29,7 +29,8 @@ public record Metadata(
     public Metadata {
         requireNonNull(id, "id");
         requireNonNull(format, "format");
-        requireNonNull(schemaString, "schemaString");
+        // Early Spark versions began a table without a schema, and set it in a later version.
+schemaString = Objects.requireNonNullElse(schemaString, "");
         partitionColumns = List.copyOf(requireNonNull(partitionColumns, "partitionColumns"));
         configuration = Objects.requireNonNullElse(configuration, Map.of());
     }

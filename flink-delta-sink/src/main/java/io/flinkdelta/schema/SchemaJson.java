@@ -29,10 +29,10 @@ public final class SchemaJson {
     }
 
     public static Struct parse(String json) {
-        if (fromJson(Json.parse(json)) instanceof Struct schema) {
+        if (!json.isBlank() && fromJson(Json.parse(json)) instanceof Struct schema) {
             return schema;
         }
-        throw new DeltaException("the schema is not a struct.");
+        throw new DeltaException("it has no schema. Give it one with the engine that created it.");
     }
 
     private static JsonNode toJson(DeltaType type) {

@@ -1,5 +1,8 @@
 package io.flinkdelta.sink;
 
+import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
+import org.apache.flink.streaming.api.functions.source.legacy.InputFormatSourceFunction;
 import io.flinkdelta.DeltaException;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
@@ -17,8 +20,7 @@ final class JobRequirements {
 
     static void check(DataStream<?> input, SinkSettings settings) {
         boolean unbounded = input.getTransformation().getTransitivePredecessors().stream()
-                .anyMatch(step ->
-                        step instanceof WithBoundedness source && source.getBoundedness() != Boundedness.BOUNDED);
+                .anyMatch(JobRequirements::isUnboundedSource);
         ReadableConfig config = input.getExecutionEnvironment().getConfiguration();
         CheckpointConfig checkpoints = input.getExecutionEnvironment().getCheckpointConfig();
         if (unbounded && settings.overwrite() != null) {
@@ -44,4 +46,10 @@ final class JobRequirements {
                     + "' is 'false', so the last rows of the input would never be committed. Set it to 'true'.");
         }
     }
+
+private static boolean isUnboundedSource(Transformation<?> step) {
+ // A streaming job marks every input format as unbounded, though it ends. SQL's VALUES is one.
+ if (step instanceof LegacySourceTransformation<?> legacy && legacy.getOperator().getUserFunction() instanceof InputFormatSourceFunction) { return false; }
+ return step instanceof WithBoundedness source && source.getBoundedness() != Boundedness.BOUNDED;
+}
 }

@@ -143,7 +143,7 @@ public final class LocalStorage implements Storage {
                 Files.createDirectories(parent(target));
             } catch (FileAlreadyExistsException e) {
                 // To our callers, that type means that another writer won a race.
-                throw new IOException(e.getFile() + " is a file, where a folder is needed", e);
+                throw new IOException(e.getFile() + " is a file, where a folder is needed. Move it away.");
             }
             this.channel = FileChannel.open(draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
             this.out = new BufferedOutputStream(Channels.newOutputStream(channel), BUFFER_BYTES);
