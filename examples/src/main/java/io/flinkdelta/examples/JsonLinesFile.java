@@ -24,7 +24,7 @@ import org.apache.flink.table.types.logical.RowType;
  *
  * @param zone that of the timestamps which have no offset
  */
-record JsonLinesFile(File file, RowType type, ZoneId zone) implements Serializable {
+record JsonLinesFile(File file, RowType type, List<String> partitionColumns, ZoneId zone) implements Serializable {
     private static final String BYTE_ORDER_MARK = "\uFEFF";
 
     record Summary(long rows, List<String> undeclaredKeys) {}
@@ -34,7 +34,7 @@ record JsonLinesFile(File file, RowType type, ZoneId zone) implements Serializab
         if (!file.isFile() || !file.canRead()) {
             throw new InputException(file + " is not a file that can be read. Check the path; save a pipe to a file.");
         }
-        JsonRows converter = new JsonRows(type, zone);
+        JsonRows converter = new JsonRows(type, partitionColumns, zone);
         long count;
         try (Stream<RowData> rows = rows(converter)) {
             count = rows.count();
@@ -53,7 +53,7 @@ record JsonLinesFile(File file, RowType type, ZoneId zone) implements Serializab
 
     /** The caller closes the stream. */
     Stream<RowData> rows() throws IOException {
-        return rows(new JsonRows(type, zone));
+        return rows(new JsonRows(type, partitionColumns, zone));
     }
 
     @SuppressWarnings("StreamResourceLeak") // Closing the result closes the file.

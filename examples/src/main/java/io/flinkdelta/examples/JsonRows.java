@@ -27,12 +27,14 @@ final class JsonRows {
     /** Keys may be data, such as ids, and then there is no end to them. */
     private static final int MOST_KEYS_NOTED = 20;
 
+    private final List<String> partitionColumns;
     private final ZoneId zone;
     private final List<ObjectConverter> objects = new ArrayList<>();
     private final Set<String> undeclaredKeys = new LinkedHashSet<>();
     private final ObjectConverter root;
 
-    JsonRows(RowType type, ZoneId zone) {
+    JsonRows(RowType type, List<String> partitionColumns, ZoneId zone) {
+        this.partitionColumns = partitionColumns;
         this.zone = zone;
         this.root = new ObjectConverter("", type);
     }
@@ -88,7 +90,15 @@ final class JsonRows {
 
     private Converter scalar(String column, LogicalType type) {
         Function<String, Object> parser = Scalars.parser(column, type, zone);
+        boolean partitions = partitionColumns.contains(column);
         return json -> {
+            if (partitions && json.textValue().isEmpty()) {
+                throw InputException.inColumn(
+                        column,
+                        json,
+                        "would become null, as Delta has no empty partition value."
+                                + " Write null or some text, or partition by another column.");
+            }
             try {
                 return parser.apply(json.textValue());
             } catch (InputException e) {

@@ -22,6 +22,7 @@ import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.TableDescriptor;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -133,7 +134,7 @@ public final class StreamToDelta implements Callable<Integer> {
                 .schema(Schema.newBuilder()
                         .fromRowDataType(DataTypes.of(input.type()))
                         .build())
-                .partitionedBy(partitionColumns(input))
+                .partitionedBy(partitionColumns(input.type()).toArray(String[]::new))
                 .build();
         StreamTableEnvironment tables = StreamTableEnvironment.create(env);
         tables.createStatementSet()
@@ -163,24 +164,25 @@ public final class StreamToDelta implements Callable<Integer> {
         if (rows != null) {
             throw new InputException("--rows is for generated rows, and a file is written whole. Remove --rows.");
         }
-        JsonLinesFile lines = new JsonLinesFile(path, Columns.parse(columns), zone);
+        RowType type = Columns.parse(columns);
+        JsonLinesFile lines = new JsonLinesFile(path, type, partitionColumns(type), zone);
         JsonLinesFile.Summary summary = lines.check();
         if (!summary.undeclaredKeys().isEmpty()) {
             out.println("Leaving out the keys that --columns does not name: " + summary.undeclaredKeys());
         }
-        return new Input(lines.type(), summary.rows(), lines::rows);
+        return new Input(type, summary.rows(), lines::rows);
     }
 
     /** Names match in any case, as they do in Delta. Flink reports one that matches nothing. */
-    private String[] partitionColumns(Input input) {
+    private List<String> partitionColumns(RowType type) {
         List<String> byDefault = file == null ? List.of(LineItems.PARTITION_COLUMN) : List.of();
         return Objects.requireNonNullElse(partitionBy, byDefault).stream()
                 .map(String::strip)
-                .map(name -> input.type().getFieldNames().stream()
+                .map(name -> type.getFieldNames().stream()
                         .filter(name::equalsIgnoreCase)
                         .findFirst()
                         .orElse(name))
-                .toArray(String[]::new);
+                .toList();
     }
 
     private Path tableFolder() throws IOException {

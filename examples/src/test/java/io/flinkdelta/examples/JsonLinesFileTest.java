@@ -27,6 +27,7 @@ class JsonLinesFileTest {
     @TempDir
     Path folder;
 
+    private List<String> partitionColumns = List.of();
     private ZoneId zone = ZoneId.of("UTC");
 
     @ParameterizedTest
@@ -140,10 +141,19 @@ class JsonLinesFileTest {
     }
 
     @Test
+    void refusesAnEmptyTextOnlyInAPartitionColumn() throws IOException {
+        assertThat(value("STRING", "''")).hasToString("");
+
+        partitionColumns = List.of("x");
+        assertThatThrownBy(() -> value("STRING", "''"))
+                .hasMessageContaining("line 1: in the column 'x', the value \"\" would become null");
+    }
+
+    @Test
     void namesTheLineThatIsNotUtf8() throws IOException {
         Path path = Files.writeString(folder.resolve("in.jsonl"), "{\"x\":\"a\"}\n{\"x\":\"é\"}", ISO_8859_1);
 
-        assertThatThrownBy(new JsonLinesFile(path.toFile(), Columns.parse("x STRING"), zone)::check)
+        assertThatThrownBy(new JsonLinesFile(path.toFile(), Columns.parse("x STRING"), partitionColumns, zone)::check)
                 .hasMessageEndingWith("line 2: it is not UTF-8. Save the file as UTF-8.");
     }
 
@@ -157,7 +167,7 @@ class JsonLinesFileTest {
     void readsTheSample() throws IOException {
         String columns = "id BIGINT, kind STRING, ts TIMESTAMP_LTZ(6), dt DATE";
 
-        assertThat(new JsonLinesFile(new File("events.jsonl"), Columns.parse(columns), zone).check())
+        assertThat(new JsonLinesFile(new File("events.jsonl"), Columns.parse(columns), partitionColumns, zone).check())
                 .isEqualTo(new JsonLinesFile.Summary(12, List.of()));
     }
 
@@ -176,6 +186,6 @@ class JsonLinesFileTest {
     /** Single quotes stand for double ones, which keeps the cases readable. */
     private JsonLinesFile file(String columns, String text) throws IOException {
         Path path = Files.writeString(folder.resolve("in.jsonl"), text.replace('\'', '"'));
-        return new JsonLinesFile(path.toFile(), Columns.parse(columns), zone);
+        return new JsonLinesFile(path.toFile(), Columns.parse(columns), partitionColumns, zone);
     }
 }
