@@ -12,11 +12,23 @@
   <artifactId>e2e-tests</artifactId>
   <description>Cluster tests, other engines as readers, and the benchmark</description>
 
+  <properties>
+    <delta-rs.python/>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.flinkdelta</groupId>
       <artifactId>examples</artifactId>
       <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- Only so that it is built first -->
+      <groupId>io.flinkdelta</groupId>
+      <artifactId>e2e-spark</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -29,6 +41,12 @@
       <groupId>io.delta</groupId>
       <artifactId>delta-kernel-defaults</artifactId>
       <version>${delta.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-connector-files</artifactId>
+      <version>${flink.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -89,6 +107,7 @@
             <LC_ALL>C.UTF-8</LC_ALL>
           </environmentVariables>
           <systemPropertyVariables>
+            <delta-rs.python>${delta-rs.python}</delta-rs.python>
             <project.root>${maven.multiModuleProjectDirectory}</project.root>
             <project.version>${project.version}</project.version>
           </systemPropertyVariables>
@@ -105,4 +124,14 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- Adds delta-rs as a reader and a writer. .ci/run installs it there. -->
+      <id>delta-rs</id>
+      <properties>
+        <delta-rs.python>${user.home}/.cache/flink-delta/delta-rs-1.5.0/bin/python</delta-rs.python>
+      </properties>
+    </profile>
+  </profiles>
 </project>

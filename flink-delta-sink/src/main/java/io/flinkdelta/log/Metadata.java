@@ -30,7 +30,7 @@ public record Metadata(
         requireNonNull(id, "id");
         requireNonNull(format, "format");
         // Early Spark versions began a table without a schema, and set it in a later version.
-schemaString = Objects.requireNonNullElse(schemaString, "");
+        schemaString = Objects.requireNonNullElse(schemaString, "");
         partitionColumns = List.copyOf(requireNonNull(partitionColumns, "partitionColumns"));
         configuration = Objects.requireNonNullElse(configuration, Map.of());
     }

@@ -1,17 +1,17 @@
 package io.flinkdelta.sink;
 
-import org.apache.flink.api.dag.Transformation;
-import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
-import org.apache.flink.streaming.api.functions.source.legacy.InputFormatSourceFunction;
 import io.flinkdelta.DeltaException;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.core.execution.CheckpointingMode;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.CheckpointConfig;
+import org.apache.flink.streaming.api.functions.source.legacy.InputFormatSourceFunction;
+import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
 
 /** Refuses, while the job graph is built, the jobs whose rows would not be committed exactly once. */
@@ -47,9 +47,12 @@ final class JobRequirements {
         }
     }
 
-private static boolean isUnboundedSource(Transformation<?> step) {
- // A streaming job marks every input format as unbounded, though it ends. SQL's VALUES is one.
- if (step instanceof LegacySourceTransformation<?> legacy && legacy.getOperator().getUserFunction() instanceof InputFormatSourceFunction) { return false; }
- return step instanceof WithBoundedness source && source.getBoundedness() != Boundedness.BOUNDED;
-}
+    private static boolean isUnboundedSource(Transformation<?> step) {
+        // A streaming job marks every input format as unbounded, though it ends. SQL's VALUES is one.
+        if (step instanceof LegacySourceTransformation<?> legacy
+                && legacy.getOperator().getUserFunction() instanceof InputFormatSourceFunction) {
+            return false;
+        }
+        return step instanceof WithBoundedness source && source.getBoundedness() != Boundedness.BOUNDED;
+    }
 }

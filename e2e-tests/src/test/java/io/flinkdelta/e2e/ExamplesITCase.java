@@ -1,0 +1,65 @@
+package io.flinkdelta.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.flinkdelta.e2e.support.Engines;
+import io.flinkdelta.e2e.support.Kernel;
+import io.flinkdelta.e2e.support.Processes;
+import io.flinkdelta.e2e.support.Spark;
+import io.flinkdelta.e2e.support.TableTest;
+import io.flinkdelta.examples.DataStreamExample;
+import io.flinkdelta.examples.StreamToDelta;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Path;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** The examples do what the README says, by another engine's reading. */
+class ExamplesITCase extends TableTest {
+
+    private String run(String... args) {
+        StringWriter output = new StringWriter();
+        PrintWriter writer = new PrintWriter(output, true);
+        String[] all = Stream.concat(Stream.of(args), Stream.of("--table", table.toString()))
+                .toArray(String[]::new);
+        assertThat(StreamToDelta.run(writer, writer, all)).as(output.toString()).isZero();
+        return output.toString();
+    }
+
+    @Test
+    void generatedRowsArriveOverSeveralCheckpoints() throws Exception {
+        assertThat(run("--rows", "20000")).contains("WRITE", table.toString());
+
+        assertThat(log.rowsPerCommit()).hasSizeGreaterThan(2);
+        List<List<Object>> rows = Kernel.read(table);
+        assertThat(rows).hasSize(20_000).allMatch(row -> row.get(16).equals(((LocalDate) row.get(10)).getYear()));
+        Engines.assertAllRead(table, rows);
+    }
+
+    @Test
+    void aJsonLinesFileArrivesOverSeveralCheckpoints() throws Exception {
+        Path sample = Processes.PROJECT.resolve("examples/events.jsonl");
+        run(
+                "--input",
+                sample.toString(),
+                "--columns",
+                "id BIGINT, kind STRING, ts TIMESTAMP_LTZ(6), dt DATE",
+                "--partition-by",
+                "dt");
+
+        assertThat(log.rowsPerCommit()).hasSizeGreaterThan(2);
+        Engines.assertAllRead(
+                table,
+                Spark.sql("SELECT id, kind, CAST(ts AS TIMESTAMP), CAST(dt AS DATE) FROM json.`" + sample + "`"));
+    }
+
+    @Test
+    void theDataStreamExampleWritesItsRows() throws Exception {
+        DataStreamExample.main(new String[] {table.toString()});
+
+        assertThat(Kernel.read(table)).hasSize(1000).doesNotHaveDuplicates();
+    }
+}

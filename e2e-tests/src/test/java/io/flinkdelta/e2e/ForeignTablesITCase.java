@@ -1,0 +1,182 @@
+package io.flinkdelta.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.flinkdelta.Json;
+import io.flinkdelta.e2e.support.Cluster;
+import io.flinkdelta.e2e.support.Engines;
+import io.flinkdelta.e2e.support.Ids;
+import io.flinkdelta.e2e.support.Kernel;
+import io.flinkdelta.e2e.support.Rows;
+import io.flinkdelta.e2e.support.Spark;
+import io.flinkdelta.e2e.support.TableTest;
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.log.DeltaLog;
+import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.schema.DeltaType;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.storage.TablePath;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Tables that Spark, Kernel and delta-rs wrote, from the folder that the property {@code shared.tables} names. */
+class ForeignTablesITCase extends TableTest {
+    private static final Path TABLES = Path.of(System.getProperty("shared.tables", "absent"));
+    private static final Map<String, String> REFUSED = Map.of(
+            "delta/versions-not-contiguous",
+            "its log has a gap: _delta_log/00000000000000000001.json",
+            "delta/deltalog-invalid-protocol-version",
+            "reader version 99",
+            "delta-rs/checkpoint-v2-table",
+            "its column 'id' has an identity",
+            "spark/constraints",
+            "CHECK constraint",
+            "spark/defaults",
+            "a default value",
+            "spark/generated-partitions",
+            "a generation expression");
+
+    @BeforeAll
+    static void requireTables() {
+        assumeTrue(Files.isDirectory(TABLES), "shared.tables names no folder");
+    }
+
+    static List<String> accepted() throws IOException {
+        try (Stream<Path> folders = Files.walk(TABLES, 2)) {
+            return folders.filter(path -> Files.isDirectory(path.resolve("_delta_log")))
+                    .map(path -> TABLES.relativize(path).toString())
+                    .filter(name -> !REFUSED.containsKey(name))
+                    .sorted()
+                    .toList();
+        }
+    }
+
+    static Set<String> refused() {
+        return REFUSED.keySet();
+    }
+
+    private void copy(String name) throws IOException {
+        FileUtils.copyDirectory(TABLES.resolve(name).toFile(), table.toFile());
+        try (Stream<Path> files = Files.walk(table)) {
+            files.forEach(file -> file.toFile().setWritable(true));
+        }
+    }
+
+    private DeltaLog ourLog() {
+        return new DeltaLog(TablePath.parse(table.toString()).open());
+    }
+
+    private List<String> ourFiles() throws IOException {
+        List<String> files = new ArrayList<>();
+        ourLog().replayFiles(ourLog().latest().orElseThrow().version(), action -> {
+            if (action instanceof AddFile add) {
+                files.add(add.path()
+                        + (add.deletionVector() == null
+                                ? ""
+                                : " " + add.deletionVector().pathOrInlineDv()));
+            }
+        });
+        return files;
+    }
+
+    @ParameterizedTest
+    @MethodSource("refused")
+    void aTableThatWeCannotWriteRightIsRefusedByName(String name) throws Exception {
+        copy(name);
+
+        assertThatThrownBy(() -> sink(Ids.TYPE).build()).hasMessageContainingAll(table.toString(), REFUSED.get(name));
+        if (!name.startsWith("delta/")) {
+            assertThat(ourFiles()).containsExactlyInAnyOrderElementsOf(Kernel.files(table));
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("accepted")
+    void weListWhatKernelListsAndSparkReadsOurAppendAndOurCheckpoint(String name) throws Exception {
+        copy(name);
+        List<String> files = Kernel.files(table);
+        assertThat(ourFiles()).containsExactlyInAnyOrderElementsOf(files);
+        boolean hasData = files.stream()
+                .allMatch(file -> Files.exists(
+                        table.resolve(URI.create(file.split(" ")[0]).getPath())));
+        List<List<Object>> expected =
+                hasData ? new ArrayList<>(Spark.sql(table, "SELECT * FROM $table")) : new ArrayList<>();
+
+        Snapshot snapshot = ourLog().latest().orElseThrow();
+        RowType type = Rows.type(columns(snapshot.metadata().parseSchema()));
+        List<List<Object>> added = List.of(sample(type));
+        ObjectNode metadata = Json.MAPPER.valueToTree(snapshot.metadata());
+        metadata.withObjectProperty("configuration").put("delta.checkpointInterval", "1");
+        Files.writeString(
+                log.file(snapshot.version() + 1, "json"),
+                "{\"commitInfo\":{\"inCommitTimestamp\":" + (snapshot.timestamp() + 1) + "}}\n{\"metaData\":" + metadata
+                        + "}\n");
+        Cluster.write(sink(type), type, added);
+
+        String newest = log.file(log.latest(), "").getFileName().toString();
+        assertThat(log.file(log.latest(), "checkpoint.parquet")).exists();
+        for (String file : log.names()) {
+            if (file.matches("\\d.*") && !file.startsWith(newest)) {
+                Files.delete(table.resolve("_delta_log").resolve(file));
+            }
+        }
+        assertThat(Kernel.files(table)).containsAll(files).hasSize(files.size() + 1);
+        if (hasData) {
+            expected.addAll(added);
+            Engines.assertSameRows("Spark", Spark.sql(table, "SELECT * FROM $table"), expected);
+        }
+    }
+
+    private static String columns(DeltaType.Struct schema) {
+        String row = schema.mapStructs(struct -> new DeltaType.Struct(struct.fields().stream()
+                        .map(field -> Field.optional("`" + field.name() + "`", field.type()))
+                        .toList()))
+                .toString();
+        return row.substring("ROW<".length(), row.length() - 1);
+    }
+
+    private static List<Object> sample(LogicalType row) {
+        return row.getChildren().stream().map(ForeignTablesITCase::value).toList();
+    }
+
+    private static Object value(LogicalType type) {
+        List<LogicalType> children = type.getChildren();
+        return switch (type.getTypeRoot()) {
+            case BOOLEAN -> true;
+            case TINYINT -> (byte) 42;
+            case SMALLINT -> (short) 42;
+            case INTEGER -> 42;
+            case BIGINT -> 42L;
+            case FLOAT -> 4.2f;
+            case DOUBLE -> 4.2;
+            case VARCHAR, VARBINARY -> "4242";
+            case DECIMAL -> BigDecimal.valueOf(4, LogicalTypeChecks.getScale(type));
+            case DATE -> LocalDate.of(2042, 4, 2);
+            case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> Instant.parse("2042-04-02T04:02:00.424242Z");
+            case TIMESTAMP_WITHOUT_TIME_ZONE -> LocalDateTime.parse("2042-04-02T04:02:00.424242");
+            case MAP -> Rows.map(value(children.get(0)), value(children.get(1)));
+            default -> sample(type);
+        };
+    }
+}

@@ -1,0 +1,97 @@
+package io.flinkdelta.e2e;
+
+import static io.flinkdelta.e2e.support.Rows.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.flinkdelta.e2e.support.Engines;
+import io.flinkdelta.e2e.support.Processes;
+import io.flinkdelta.e2e.support.TableTest;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.api.TableEnvironment;
+import org.junit.jupiter.api.Test;
+
+/** The one jar, in a JVM that has nothing else but Flink. */
+class ShadedJarITCase extends TableTest {
+    private static final Path JAR = Processes.PROJECT.resolve(
+            "flink-delta-table/target/flink-sql-connector-delta-" + System.getProperty("project.version") + ".jar");
+    /** What a Flink distribution has in its lib folder. */
+    private static final Pattern FLINK = Pattern.compile(
+            "(flink-(?!delta|parquet|test)|slf4j-|commons-|kryo|reflectasm|objenesis|minlog|snakeyaml-engine|javassist|lz4-java|snappy-java|icu4j|async-profiler).*(?<!-tests)\\.jar");
+
+    private ProcessBuilder flinkWithJar(String... words) throws Exception {
+        Stream<String> flink = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+                .filter(entry ->
+                        FLINK.matcher(Path.of(entry).getFileName().toString()).matches());
+        Path mainClass = Path.of(
+                Insert.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+        Path copy = Files.createDirectories(folder.resolve("classes/io/flinkdelta/e2e"))
+                .resolve("ShadedJarITCase$Insert.class");
+        Files.copy(mainClass.resolve("io/flinkdelta/e2e/ShadedJarITCase$Insert.class"), copy);
+        String classPath = Stream.concat(
+                        flink,
+                        Stream.of(JAR.toString(), folder.resolve("classes").toString()))
+                .collect(Collectors.joining(File.pathSeparator));
+        ProcessBuilder java = Processes.java(classPath, words);
+        java.command().addAll(List.of(Insert.class.getName(), table.toString()));
+        return java;
+    }
+
+    @Test
+    void writesCheckpointsAndReadsItsCheckpointsUnderAnAsciiLocale() throws Exception {
+        ProcessBuilder java = flinkWithJar(
+                "--add-opens=java.base/java.nio=ALL-UNNAMED", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error");
+        java.environment().put("LC_ALL", "C");
+
+        Processes.run(java, 0);
+
+        assertThat(log.file(2, "checkpoint.parquet")).exists();
+        Engines.assertAllRead(table, Collections.nCopies(2, row(1, row(1.5, null), "żółw")));
+    }
+
+    @Test
+    void aJvmThatArrowCannotWorkInIsToldWhatToAdd() throws Exception {
+        assertThat(Processes.run(flinkWithJar("-Dorg.slf4j.simpleLogger.defaultLogLevel=off"), 1))
+                .contains("Arrow needs the JVM option --add-opens=java.base/java.nio=ALL-UNNAMED");
+    }
+
+    @Test
+    void everyClassButZstdsIsOursOrRelocated() throws IOException {
+        try (JarFile jar = new JarFile(JAR.toFile())) {
+            assertThat(jar.stream().map(JarEntry::getName).filter(name -> name.endsWith(".class")))
+                    .isNotEmpty()
+                    .allMatch(name -> name.startsWith("io/flinkdelta/") || name.startsWith("com/github/luben/zstd/"));
+        }
+    }
+
+    /** Uses nothing of the tests, since their libraries are not on its class path. */
+    static final class Insert {
+        public static void main(String[] args) throws Exception {
+            TableEnvironment sql = TableEnvironment.create(Configuration.fromMap(Map.of(
+                    "rest.bind-address",
+                    "127.0.0.1",
+                    "jobmanager.bind-host",
+                    "127.0.0.1",
+                    "taskmanager.bind-host",
+                    "127.0.0.1")));
+            sql.executeSql("CREATE TABLE t (id INT, a ARRAY<DOUBLE>, p STRING) PARTITIONED BY (p)"
+                    + " WITH ('connector' = 'delta', 'table-path' = '" + args[0]
+                    + "', 'delta.checkpointInterval' = '1')");
+            for (int i = 0; i < 2; i++) {
+                sql.executeSql("INSERT INTO t VALUES (1, ARRAY[1.5E0, CAST(NULL AS DOUBLE)], 'żółw')")
+                        .await();
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package io.flinkdelta.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.flinkdelta.e2e.benchmark.LogBenchmark;
+import io.flinkdelta.e2e.support.Cluster;
+import io.flinkdelta.e2e.support.Log;
+import io.flinkdelta.e2e.support.Processes;
+import io.flinkdelta.e2e.support.Rows;
+import io.flinkdelta.e2e.support.Spark;
+import io.flinkdelta.e2e.support.TableTest;
+import io.flinkdelta.sink.DeltaSink;
+import java.nio.file.Path;
+import java.util.SplittableRandom;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.table.types.logical.RowType;
+import org.junit.jupiter.api.Test;
+
+/** Jobs in a JVM of their own with a 256 MB heap and default options. */
+class SmallHeapITCase extends TableTest {
+
+    @Test
+    void twoGigabytesInOneCheckpoint() throws Exception {
+        Processes.run(Processes.smallJava(Generate.class, table.toString(), "500000", "4000", "1"), 0);
+
+        assertThat(log.rowsPerCommit()).containsExactly(500_000L);
+        assertThat(log.actions("add"))
+                .hasSizeGreaterThan(10)
+                .allMatch(add -> add.get("size").asLong() < 135 << 20);
+    }
+
+    @Test
+    void fiveThousandPartitionsInOneCheckpoint() throws Exception {
+        Processes.run(Processes.smallJava(Generate.class, table.toString(), "100000", "1000", "5000"), 0);
+
+        assertThat(log.actions("add")).hasSize(5000);
+        assertThat(log.rowsPerCommit()).containsExactly(100_000L);
+    }
+
+    @Test
+    void appendsAndALogCheckpointOnHalfAMillionFiles() throws Exception {
+        Processes.run(Processes.smallJava(LogBenchmark.class, folder.toString(), "0", "6"), 0);
+
+        Path checkpoint = new Log(folder.resolve("files-500000")).file(10, "checkpoint.parquet");
+        assertThat(Spark.sql("SELECT count(DISTINCT add.path) FROM parquet.`" + checkpoint + "`"))
+                .containsExactly(Rows.row(500_005L));
+    }
+
+    /** Writes rows of random bytes. Arguments: the table, the rows, the bytes of each, the partitions. */
+    static final class Generate {
+        public static void main(String[] args) {
+            int bytes = Integer.parseInt(args[2]);
+            int partitions = Integer.parseInt(args[3]);
+            Processes.exitAfter(() -> {
+                RowType type = Rows.type("payload BYTES, d DATE");
+                StreamExecutionEnvironment env = Cluster.env(1);
+                env.fromSequence(1, Long.parseLong(args[1]))
+                        .<RowData>map(
+                                id -> {
+                                    byte[] payload = new byte[bytes];
+                                    new SplittableRandom(id).nextBytes(payload);
+                                    return GenericRowData.of(payload, (int) (id % partitions));
+                                },
+                                InternalTypeInfo.of(type))
+                        .sinkTo(DeltaSink.forRowData(args[0], type)
+                                .withPartitionColumns("d")
+                                .build());
+                env.execute();
+            });
+        }
+    }
+}

@@ -1,0 +1,39 @@
+package io.flinkdelta.e2e.support;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** delta-rs, where the {@code delta-rs} profile names a Python that has it. */
+public final class DeltaRs {
+    private static final String PYTHON = System.getProperty("delta-rs.python", "");
+
+    private DeltaRs() {}
+
+    public static boolean isInstalled() {
+        return !PYTHON.isEmpty();
+    }
+
+    public static List<List<Object>> read(Path table, String where) throws Exception {
+        Path copy = Files.createTempFile("delta-rs", ".parquet");
+        try {
+            run("read", table.toString(), copy.toString(), where);
+            return Kernel.readParquet(copy, table);
+        } finally {
+            Files.delete(copy);
+        }
+    }
+
+    /** Appends rows of {@link Ids#TYPE}, one a commit. */
+    public static void append(Path table, long firstId, int commits) throws Exception {
+        run("append", table.toString(), Long.toString(firstId), Integer.toString(commits));
+    }
+
+    private static void run(String... args) throws Exception {
+        ProcessBuilder python = new ProcessBuilder(
+                PYTHON,
+                Path.of(DeltaRs.class.getResource("/delta_rs.py").toURI()).toString());
+        python.command().addAll(List.of(args));
+        Processes.run(python, 0);
+    }
+}

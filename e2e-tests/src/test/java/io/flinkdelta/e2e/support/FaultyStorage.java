@@ -1,0 +1,160 @@
+package io.flinkdelta.e2e.support;
+
+import io.flinkdelta.storage.LocalStorage;
+import io.flinkdelta.storage.Storage;
+import io.flinkdelta.storage.StorageProvider;
+import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.storage.Upload;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.channels.SeekableByteChannel;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+
+/** The local store under the scheme {@code faulty}, with a hook before each call, in which a test fails or interferes. */
+public final class FaultyStorage implements Storage {
+    private static final Map<String, Hook> HOOKS = new ConcurrentHashMap<>();
+
+    public enum Step {
+        LIST,
+        STAT,
+        OPEN,
+        CREATE,
+        WRITE,
+        BEFORE_FINISH,
+        AFTER_FINISH,
+        DELETE
+    }
+
+    /** A call, with the content so far if it is on a log file being written. */
+    public record Call(Step step, String path, ByteArrayOutputStream content) {
+        /** Whether this is the given step of a commit after the table's creation. */
+        public boolean isCommit(Step at) {
+            return step == at && path.matches("_delta_log/\\d+\\.json") && !path.matches("_delta_log/0+\\.json");
+        }
+
+        public boolean isDataFile(Step at) {
+            return step == at && !path.startsWith("_delta_log");
+        }
+    }
+
+    public interface Hook {
+        void on(Call call) throws Exception;
+    }
+
+    public static final class Provider implements StorageProvider {
+        @Override
+        public String scheme() {
+            return "faulty";
+        }
+
+        @Override
+        public Storage open(TablePath table) {
+            return new FaultyStorage(table);
+        }
+    }
+
+    private final String root;
+    private final Storage local;
+
+    private FaultyStorage(TablePath table) {
+        this.root = table.path();
+        this.local = new LocalStorage(table);
+    }
+
+    public static String uri(Path table) {
+        return "faulty://" + table;
+    }
+
+    public static void hook(Path table, Hook hook) {
+        HOOKS.put(table.toString(), hook);
+    }
+
+    public static void heal(Path table) {
+        HOOKS.remove(table.toString());
+    }
+
+    /** Throws at the next matching calls. Returns how many failures are still to come. */
+    public static AtomicInteger failNext(Path table, int times, Predicate<Call> where, Exception failure) {
+        AtomicInteger left = new AtomicInteger(times);
+        hook(table, call -> {
+            if (where.test(call) && left.getAndUpdate(count -> Math.max(0, count - 1)) > 0) {
+                throw failure;
+            }
+        });
+        return left;
+    }
+
+    /** Kills the task at a step of its next commits: nothing retries an unchecked exception. */
+    public static AtomicInteger crashCommits(Path table, int times, Step step) {
+        return failNext(table, times, call -> call.isCommit(step), new IllegalStateException("injected crash"));
+    }
+
+    private void before(Step step, String path, ByteArrayOutputStream content) throws IOException {
+        try {
+            HOOKS.getOrDefault(root, call -> {}).on(new Call(step, path, content));
+        } catch (IOException | RuntimeException e) {
+            throw e;
+        } catch (Exception e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    @Override
+    public List<FileInfo> list(String folder) throws IOException {
+        before(Step.LIST, folder, null);
+        return local.list(folder);
+    }
+
+    @Override
+    public Optional<FileInfo> stat(String path) throws IOException {
+        before(Step.STAT, path, null);
+        return local.stat(path);
+    }
+
+    @Override
+    public SeekableByteChannel open(String path) throws IOException {
+        before(Step.OPEN, path, null);
+        return local.open(path);
+    }
+
+    @Override
+    public void delete(String path) throws IOException {
+        before(Step.DELETE, path, null);
+        local.delete(path);
+    }
+
+    @Override
+    public Upload create(String path, Visibility visibility) throws IOException {
+        before(Step.CREATE, path, null);
+        Upload upload = local.create(path, visibility);
+        ByteArrayOutputStream content = new ByteArrayOutputStream();
+        return new Upload() {
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                before(Step.WRITE, path, content);
+                upload.write(bytes, offset, length);
+                if (visibility != Visibility.UNIQUE) {
+                    content.write(bytes, offset, length);
+                }
+            }
+
+            @Override
+            public void finish() throws IOException {
+                before(Step.BEFORE_FINISH, path, content);
+                upload.finish();
+                before(Step.AFTER_FINISH, path, content);
+            }
+
+            @Override
+            public void close() throws IOException {
+                upload.close();
+            }
+        };
+    }
+}

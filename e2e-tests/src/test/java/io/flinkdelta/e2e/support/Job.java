@@ -1,0 +1,110 @@
+package io.flinkdelta.e2e.support;
+
+import io.flinkdelta.sink.DeltaSinkBuilder;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.execution.ExecutionState;
+import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
+import org.apache.flink.runtime.executiongraph.AccessExecutionVertex;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/** A running job on a {@link Feed}, which takes a checkpoint only when the test says so. */
+public final class Job implements AutoCloseable {
+    private final JobClient client;
+    private final Feed feed;
+    private final Path stateFolder;
+
+    public Job(JobClient client, Feed feed, Path stateFolder) {
+        this.client = client;
+        this.feed = feed;
+        this.stateFolder = stateFolder;
+    }
+
+    /** An environment that restarts at once and retains its checkpoints; further settings follow as keys and values. */
+    public static StreamExecutionEnvironment env(int parallelism, Path stateFolder, String... settings) {
+        Stream<String> defaults = Stream.of(
+                "execution.checkpointing.interval", "1 h",
+                "execution.checkpointing.min-pause", "1 h",
+                "execution.checkpointing.dir", stateFolder.toUri().toString(),
+                "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION",
+                "restart-strategy.type", "fixed-delay",
+                "restart-strategy.fixed-delay.attempts", "5",
+                "restart-strategy.fixed-delay.delay", "10 ms");
+        return Cluster.env(
+                parallelism, Stream.concat(defaults, Stream.of(settings)).toArray(String[]::new));
+    }
+
+    /** Starts writing the feed to one sink. */
+    public static Job start(Feed feed, DeltaSinkBuilder sink, int parallelism, Path stateFolder, String... settings)
+            throws Exception {
+        StreamExecutionEnvironment env = env(parallelism, stateFolder, settings);
+        Ids.toRows(feed.stream(env)).sinkTo(sink.build()).uid("sink");
+        return new Job(env.executeAsync(), feed, stateFolder);
+    }
+
+    public AccessExecutionGraph graph() {
+        return Cluster.get().getExecutionGraph(client.getJobID()).join();
+    }
+
+    private boolean allTasks(Predicate<AccessExecutionVertex> condition) {
+        AccessExecutionGraph graph = graph();
+        if (graph.getState().isGloballyTerminalState()) {
+            client.getJobExecutionResult().join();
+        }
+        return graph.getState() != JobStatus.INITIALIZING
+                && StreamSupport.stream(graph.getAllExecutionVertices().spliterator(), false)
+                        .allMatch(condition);
+    }
+
+    /** Waits until all tasks run and the feed is read. */
+    public Job awaitIdle() throws InterruptedException {
+        Set<ExecutionState> up = Set.of(ExecutionState.RUNNING, ExecutionState.FINISHED);
+        Cluster.await(
+                "the job to read its feed",
+                () -> allTasks(task -> up.contains(task.getExecutionState())) && feed.isRead());
+        return this;
+    }
+
+    public void awaitRestarts(int count) throws InterruptedException {
+        Cluster.await(
+                count + " restarts",
+                () -> allTasks(task -> task.getCurrentExecutionAttempt().getAttemptNumber() >= count));
+        awaitIdle();
+    }
+
+    /** Completes a checkpoint of all that the feed has, and returns its path. The commit follows shortly. */
+    public String checkpoint() throws Exception {
+        awaitIdle();
+        return Cluster.get().triggerCheckpoint(client.getJobID()).get();
+    }
+
+    public String savepoint() throws Exception {
+        awaitIdle();
+        return client.triggerSavepoint(stateFolder.toUri().toString(), SavepointFormatType.CANONICAL)
+                .get();
+    }
+
+    public String stop(boolean drain) throws Exception {
+        awaitIdle();
+        return client.stopWithSavepoint(drain, stateFolder.toUri().toString(), SavepointFormatType.CANONICAL)
+                .get();
+    }
+
+    /** Waits for the job's end, and throws its failure. */
+    public void awaitEnd() throws Exception {
+        client.getJobExecutionResult().get(60, TimeUnit.SECONDS);
+    }
+
+    @Override
+    public void close() {
+        client.cancel().exceptionally(alreadyOver -> null).join();
+        client.getJobExecutionResult().exceptionally(cancelled -> null).join();
+    }
+}

@@ -1,0 +1,69 @@
+package io.flinkdelta.sink;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.log.FileLayout;
+import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.WrittenFiles;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Collections;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The files under state/ are what released versions wrote. They must load for ever, so never edit one. */
+class StateSerializerTest {
+    private static final List<WrittenFiles> WRITTEN = List.of(new WrittenFiles(
+            new FileLayout("table", "{}", List.of("p"), false),
+            List.of(new AddFile(
+                    "p=a/f.parquet",
+                    Collections.singletonMap("p", null),
+                    10,
+                    20,
+                    true,
+                    "{\"numRecords\":1}",
+                    null,
+                    null,
+                    null,
+                    null,
+                    null))));
+
+    private static <T> void assertReadsAndWrites(String resource, Class<T> type, T expected) throws IOException {
+        StateSerializer<T> serializer = new StateSerializer<>(type);
+        try (InputStream stored = StateSerializerTest.class.getResourceAsStream("/state/" + resource)) {
+            assertThat(serializer.deserialize(1, stored.readAllBytes())).isEqualTo(expected);
+        }
+        assertThat(serializer.deserialize(serializer.getVersion(), serializer.serialize(expected)))
+                .isEqualTo(expected);
+    }
+
+    @Test
+    void pendingCommit() throws IOException {
+        Overwrite overwrite = new Overwrite(Collections.singletonMap("p", null), true);
+        assertReadsAndWrites(
+                "pending-commit-v1.json",
+                PendingCommit.class,
+                new PendingCommit(
+                        "table", "app", new ChainLink(1, 2), new ChainLink(2, 3), 7, 1000, WRITTEN, overwrite));
+    }
+
+    @Test
+    void chainState() throws IOException {
+        assertReadsAndWrites(
+                "chain-state-v1.json",
+                ChainState.class,
+                new ChainState("table", "app", new ChainLink(2, 3), 1000, WRITTEN, true));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 2})
+    void anUnknownVersionIsRejected(int version) {
+        assertThatThrownBy(() -> new StateSerializer<>(ChainState.class).deserialize(version, "{}".getBytes(UTF_8)))
+                .hasMessageContaining("format version " + version);
+    }
+}
