@@ -57,10 +57,9 @@
               <outputFile>${project.build.directory}/flink-sql-connector-delta-${project.version}.jar</outputFile>
               <artifactSet>
                 <excludes>
-                  <!-- Annotations, and the JSON printer of Parquet footers -->
+                  <!-- Annotations -->
                   <exclude>org.checkerframework:*</exclude>
                   <exclude>org.immutables:*</exclude>
-                  <exclude>org.apache.parquet:parquet-jackson</exclude>
                 </excludes>
               </artifactSet>
               <filters>

@@ -1,4 +1,4 @@
-"""delta-rs for the tests: `read TABLE OUT.parquet [WHERE]` or `append TABLE FIRST_ID COMMITS`."""
+"""delta-rs for the tests: the first argument names a function below, and the rest are its arguments."""
 import os
 import sys
 
@@ -19,5 +19,9 @@ def append(table, first, commits):
         write_deltalake(table, rows, mode="append", commit_properties=patient)
 
 
-{"read": read, "append": append}[sys.argv[1]](*sys.argv[2:])
+def count(table, column, number):
+    print(DeltaTable(table).to_pyarrow_table(filters=[(column, "=", float(number))]).num_rows, flush=True)
+
+
+{"read": read, "count": count, "append": append}[sys.argv[1]](*sys.argv[2:])
 os._exit(0)  # The interpreter's teardown can abort on delta-rs's worker threads.

@@ -25,4 +25,6 @@ public final class Fixtures {
     public static Storage storage(Path table) {
         return TablePath.parse(table.toString()).open();
     }
+
+public static RowShape shape(RowType type) { return new RowShape(type, SchemaJson.write(FlinkTypes.toDelta(type)), Set.of(), ZoneOffset.UTC); }
 }

@@ -111,7 +111,7 @@ class ConcurrentWritersITCase extends TableTest {
                         "it is now partitioned by []",
                         log -> log.alter(metadata -> metadata.putArray("partitionColumns"))),
                 conflict(
-                        "CHECK constraint 'small'",
+                        "the CHECK constraint 'small' (id < 15) was added",
                         log -> Spark.sql(log.table(), "ALTER TABLE $table ADD CONSTRAINT small CHECK (id < 15)")),
                 conflict(
                         "[madeUp]",
@@ -157,7 +157,25 @@ class ConcurrentWritersITCase extends TableTest {
     }
 
     @Test
-    void twoJobsThatCreateOneTableAtOnceBothSucceed() throws Exception {
+ void aTableThatAppearsAfterPlanningIsCheckedBeforeAnOverwrite() throws Exception {
+  StreamExecutionEnvironment env = Cluster.env(1);
+  Ids.toRows(env.fromSequence(9, 9)).sinkTo(Ids.sink(table).withOverwrite().build());
+  Cluster.write(sink(Ids.TYPE), Ids.TYPE, Ids.rows(0, 3));
+
+  assertThatThrownBy(env::execute).rootCause().hasMessageContaining("partitioned by [], not by [p]");
+  Ids.assertHolds(table, 0, 3);
+ }
+
+ @Test
+ void retriesAreBounded() throws Exception {
+  Cluster.write(Ids.sink(table), Ids.TYPE, List.of());
+  AtomicInteger left = FaultyStorage.failNext(table, 100, call -> call.isCommit(Step.BEFORE_FINISH), new IOException("store is down"));
+
+  assertThatThrownBy(() -> Cluster.write(Ids.sink(table), Ids.TYPE, Ids.rows(0, 1))).rootCause().hasMessage("store is down");
+  assertThat(left).hasValue(95);
+ }
+
+ @Test void twoJobsThatCreateOneTableAtOnceBothSucceed() throws Exception {
         Callable<?> job = () -> {
             Cluster.write(
                     sink(Ids.TYPE).withPartitionColumns("p").withOption("delta.columnMapping.mode", "id"),

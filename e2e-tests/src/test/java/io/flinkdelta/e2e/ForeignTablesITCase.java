@@ -46,27 +46,22 @@ class ForeignTablesITCase extends TableTest {
     private static final Map<String, String> REFUSED = Map.of(
             "delta/versions-not-contiguous",
             "its log has a gap: _delta_log/00000000000000000001.json",
-            "delta/deltalog-invalid-protocol-version",
-            "reader version 99",
-            "delta-rs/checkpoint-v2-table",
-            "its column 'id' has an identity",
-            "spark/constraints",
-            "CHECK constraint",
-            "spark/defaults",
-            "a default value",
-            "spark/generated-partitions",
-            "a generation expression");
+            "delta/deltalog-invalid-protocol-version", "reader version 99");
+ /** Logs that name data files which are not there. */
+ private static final Set<String> WITHOUT_DATA = Set.of("delta/log-replay-dv-key-cases");
+ /** Tables with rules, which a row of sample values would break. Their own test writes to them. */
+ private static final Set<String> WITH_RULES = Set.of("spark/constraints", "spark/defaults", "spark/generated-partitions");
 
-    @BeforeAll
+@BeforeAll
     static void requireTables() {
-        assumeTrue(Files.isDirectory(TABLES), "shared.tables names no folder");
+        assumeTrue(System.getProperty("shared.tables") != null, "shared.tables is not set");
     }
 
     static List<String> accepted() throws IOException {
         try (Stream<Path> folders = Files.walk(TABLES, 2)) {
             return folders.filter(path -> Files.isDirectory(path.resolve("_delta_log")))
                     .map(path -> TABLES.relativize(path).toString())
-                    .filter(name -> !REFUSED.containsKey(name))
+                    .filter(name -> !REFUSED.containsKey(name) && !WITH_RULES.contains(name))
                     .sorted()
                     .toList();
         }
@@ -106,9 +101,7 @@ class ForeignTablesITCase extends TableTest {
         copy(name);
 
         assertThatThrownBy(() -> sink(Ids.TYPE).build()).hasMessageContainingAll(table.toString(), REFUSED.get(name));
-        if (!name.startsWith("delta/")) {
-            assertThat(ourFiles()).containsExactlyInAnyOrderElementsOf(Kernel.files(table));
-        }
+        
     }
 
     @ParameterizedTest
@@ -117,14 +110,15 @@ class ForeignTablesITCase extends TableTest {
         copy(name);
         List<String> files = Kernel.files(table);
         assertThat(ourFiles()).containsExactlyInAnyOrderElementsOf(files);
-        boolean hasData = files.stream()
-                .allMatch(file -> Files.exists(
-                        table.resolve(URI.create(file.split(" ")[0]).getPath())));
-        List<List<Object>> expected =
+        boolean hasData = files.stream().allMatch(file -> Files.exists(table.resolve(URI.create(file.split(" ")[0]).getPath())));
+ assertThat(hasData).isEqualTo(!WITHOUT_DATA.contains(name));
+
+List<List<Object>> expected =
                 hasData ? new ArrayList<>(Spark.sql(table, "SELECT * FROM $table")) : new ArrayList<>();
 
         Snapshot snapshot = ourLog().latest().orElseThrow();
-        RowType type = Rows.type(columns(snapshot.metadata().parseSchema()));
+        TableRules rules = new TableRules(snapshot.state());
+ RowType type = Rows.type(columns(snapshot.metadata().parseSchema().filter(column -> rules.identity(column).isEmpty())));
         List<List<Object>> added = List.of(sample(type));
         ObjectNode metadata = Json.MAPPER.valueToTree(snapshot.metadata());
         metadata.withObjectProperty("configuration").put("delta.checkpointInterval", "1");
@@ -143,12 +137,58 @@ class ForeignTablesITCase extends TableTest {
         }
         assertThat(Kernel.files(table)).containsAll(files).hasSize(files.size() + 1);
         if (hasData) {
-            expected.addAll(added);
-            Engines.assertSameRows("Spark", Spark.sql(table, "SELECT * FROM $table"), expected);
+            List<List<Object>> read = new ArrayList<>(Spark.sql(table, "SELECT * FROM $table"));
+ assertThat(expected).allMatch(read::remove);
+ // An identity column, which we did not supply, comes first.
+ assertThat(read).map(row -> row.subList(row.size() - type.getFieldCount(), row.size())).isEqualTo(added);
         }
     }
 
-    private static String columns(DeltaType.Struct schema) {
+    @Test
+ void statisticsThatOnlyAStructHoldsSurviveOurCheckpoint() throws Exception {
+   copy("delta-rs/delta-1.2.1-only-struct-stats");
+   String stats = "SELECT add.path, add.stats_parsed.numRecords, add.stats_parsed.minValues.decimal, add.stats_parsed.maxValues.timestamp, add.stats_parsed.minValues.struct, add.stats_parsed.nullCount.array FROM parquet.`%s` WHERE add IS NOT NULL";
+   List<List<Object>> before = Spark.sql(stats.formatted(log.file(10, "checkpoint.parquet")));
+   RowType type = Rows.type("`integer` INT");
+   while (log.latest() < 20) { Cluster.write(sink(type), type, List.of(Rows.row(1))); }
+
+   assertThat(before).isNotEmpty().allMatch(file -> !file.contains(null));
+   assertThat(Spark.sql(stats.formatted(log.file(20, "checkpoint.parquet")))).containsAll(before);
+ }
+
+ @Test
+ void cleanUpKeepsAnOldSidecarThatACheckpointStillNeeds() throws Exception {
+   copy("spark/modern");
+   File sidecars = table.resolve("_delta_log/_sidecars").toFile();
+   List<String> needed = List.of(sidecars.list());
+   Files.createFile(sidecars.toPath().resolve("unused.parquet"));
+   Stream.concat(Stream.of(sidecars.listFiles()), Stream.of(sidecars.getParentFile().listFiles())).forEach(file -> file.setLastModified(1000));
+
+   Cluster.write(sink(Rows.type("id BIGINT")), Rows.type("id BIGINT"), List.of(Rows.row(1L)));
+
+   assertThat(log.versions()).containsExactly(2L, 3L, 4L);
+   assertThat(sidecars.list()).containsExactlyInAnyOrderElementsOf(needed);
+   assertThat(Kernel.read(table, 3)).isNotEmpty();
+ }
+
+ @Test
+ void sparksTablesWithRulesGetThemComputedAndEnforced() throws Exception {
+   for (String name : WITH_RULES) { FileUtils.copyDirectory(TABLES.resolve(name).toFile(), folder.resolve(name).toFile()); }
+   TableEnvironment sql = Cluster.sql("table.local-time-zone", "UTC");
+   Cluster.execute(sql, folder,
+     "CREATE TABLE c (id BIGINT, qty INT, code STRING) WITH ('connector' = 'delta', 'path' = '$path/spark/constraints')",
+     "CREATE TABLE d (id BIGINT) WITH ('connector' = 'delta', 'path' = '$path/spark/defaults')",
+     "CREATE TABLE g (id BIGINT, EventTime TIMESTAMP_LTZ(6), name STRING) WITH ('connector' = 'delta', 'path' = '$path/spark/generated-partitions')",
+     "INSERT INTO c VALUES (99, 1000, 'żółw')", "INSERT INTO d VALUES (99)", "INSERT INTO g VALUES (99, TO_TIMESTAMP_LTZ(86399000, 3), 'żółw')");
+
+   assertThat(Spark.sql(folder.resolve("spark/constraints"), "SELECT * FROM $table WHERE id = 99")).containsExactly(Rows.row(99L, 1000, "żółw"));
+   assertThat(Spark.sql(folder.resolve("spark/defaults"), "SELECT * FROM $table WHERE id = 99")).containsExactly(Rows.row(99L, "new"));
+   assertThat(Spark.sql(folder.resolve("spark/generated-partitions"), "SELECT EventDate, hr, ym, shout FROM $table WHERE id = 99")).containsExactly(Rows.row(LocalDate.EPOCH, 23, "1970-01", "ŻÓŁW"));
+   assertThatThrownBy(() -> Cluster.execute(sql, folder, "INSERT INTO c VALUES (1, 1001, 'a')")).rootCause().hasMessageContainingAll("'positive_qty'", "qty = 1001");
+   assertThatThrownBy(() -> Cluster.execute(sql, folder, "INSERT INTO c VALUES (1, 1, 'abcde')")).rootCause().hasMessageContainingAll("'code' is limited to 4", "abcde");
+ }
+
+ private static String columns(DeltaType.Struct schema) {
         String row = schema.mapStructs(struct -> new DeltaType.Struct(struct.fields().stream()
                         .map(field -> Field.optional("`" + field.name() + "`", field.type()))
                         .toList()))

@@ -141,7 +141,9 @@ class PartitionsITCase extends TableTest {
         assertThatThrownBy(() -> write("x INT, p STRING NOT NULL, b BYTES", List.of(row(1, "a", "ff")), "p", "b"))
                 .rootCause()
                 .hasMessageContainingAll("'b'", "UTF-8");
-        assertThat(log.actions("add")).isEmpty();
+        table = folder.resolve("dates");
+ assertThatThrownBy(() -> write("x INT, d DATE", List.of(row(1, LocalDate.of(55_840, 11, 8))), "d")).rootCause().hasMessageContainingAll("'d'", "+55840-11-08");
+ assertThat(log.actions("add")).isEmpty();
     }
 
     @Test

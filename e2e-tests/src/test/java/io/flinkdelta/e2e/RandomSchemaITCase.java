@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e;
 
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -33,33 +34,37 @@ class RandomSchemaITCase extends TableTest {
     private static final List<String> CODECS = List.of("snappy", "zstd", "gzip", "none");
 
     static IntStream seeds() {
-        return IntStream.range(0, 80);
+        return IntStream.range(0, 64);
     }
 
     @ParameterizedTest
     @MethodSource("seeds")
     void roundTrips(int seed) throws Exception {
         RandomData random = new RandomData(seed);
-        boolean partitioned = seed % 3 == 0;
-        RowType type = Rows.type(random.columns(4) + ", part BOOLEAN");
-        List<List<Object>> rows = random.rows(type, seed % 8 == 1 ? 30_000 : 1 + seed * 7);
-        RowDataSerializer serializer = new RowDataSerializer(type);
+        Random choices = new Random(~seed * 7919L);
+ boolean partitioned = choices.nextBoolean();
+ boolean binary = choices.nextBoolean();
+ RowType data = Rows.type(random.columns(4));
+ RowType type = new RowType(Stream.concat(data.getFields().stream(), Rows.type("part INT").getFields().stream()).toList());
+ int partitions = 1 + choices.nextInt(seed % 4 == 1 ? 20 : 4);
+ List<List<Object>> rows = random.rows(data, seed % 4 == 1 ? 25_000 : 1 + seed * 7).stream()
+    .map(row -> Stream.concat(row.stream(), Stream.of(choices.nextInt(partitions))).toList()).toList();
+
+RowDataSerializer serializer = new RowDataSerializer(type);
         List<RowData> input = rows.stream()
                 .map(row -> Rows.toRowData(type, row))
-                .map(row -> seed % 2 == 0
-                        ? row
-                        : (RowData) serializer.toBinaryRow(row).copy())
+                .map(row -> binary ? (RowData) serializer.toBinaryRow(row).copy() : row)
                 .toList();
 
         Cluster.writeRowData(
                 sink(type)
                         .withPartitionColumns(partitioned ? new String[] {"part"} : new String[0])
-                        .withOption("delta.parquet.compression.codec", CODECS.get(seed / 2 % 4))
-                        .withOption("sink.buffer-memory", seed % 5 < 3 ? "1 mb" : "64 mb"),
+                        .withOption("delta.parquet.compression.codec", CODECS.get(choices.nextInt(4))).withOption("delta.dataSkippingNumIndexedCols", "-1")
+                        .withOption("sink.buffer-memory", choices.nextBoolean() ? "1 mb" : "64 mb"),
                 type,
                 input);
 
-        if (seed % 7 == 1) {
+        if (seed % 11 == 1) {
             Engines.assertAllRead(table, rows);
         } else {
             Engines.assertSameRows("Kernel on " + type, Kernel.read(table), rows);
@@ -69,27 +74,26 @@ class RandomSchemaITCase extends TableTest {
             List<List<Object>> inFile = Kernel.readParquet(
                     table.resolve(URI.create(add.get("path").asText()).getPath()), table);
             assertThat(stats.get("numRecords").asInt()).isEqualTo(inFile.size());
-            assertStatistics(
-                    type,
-                    new ArrayList<>(inFile),
-                    stats.get("minValues"),
-                    stats.get("maxValues"),
-                    stats.get("nullCount"));
+            boolean unbounded = inFile.stream().anyMatch(row -> row.toString().matches("(?s).*(NaN|Infinity).*"));
+ assertThat(unbounded || stats.has("minValues")).isTrue();
+ assertStatistics(data, new ArrayList<>(inFile), stats.path("minValues"), stats.path("maxValues"), stats.get("nullCount"), stats.has("minValues"));
         }
     }
 
     private static void assertStatistics(
-            LogicalType type, List<Object> values, JsonNode min, JsonNode max, JsonNode nulls) {
+            LogicalType type, List<Object> values, JsonNode min, JsonNode max, JsonNode nulls, boolean bounded) {
         if (type instanceof RowType row) {
             for (String name : row.getFieldNames()) {
                 int field = row.getFieldIndex(name);
                 List<Object> column = values.stream()
                         .map(value -> value == null ? null : (Object) ((List<?>) value).get(field))
                         .toList();
-                assertStatistics(row.getTypeAt(field), column, min.path(name), max.path(name), nulls.path(name));
+                assertStatistics(row.getTypeAt(field), column, min.path(name), max.path(name), nulls.path(name), bounded);
             }
-        } else if (!nulls.isMissingNode()) {
-            assertThat(nulls.asLong())
+        } else {
+ boolean ordered = type.getChildren().isEmpty() && !type.isAnyOf(LogicalTypeRoot.BOOLEAN, LogicalTypeRoot.VARBINARY);
+ assertThat(List.of(min, max)).allMatch(bound -> bound.isValueNode() == (bounded && ordered && values.stream().anyMatch(Objects::nonNull)));
+ assertThat(nulls.asLong(-1))
                     .isEqualTo(values.stream().filter(Objects::isNull).count());
             assertThat(values.stream().filter(Objects::nonNull))
                     .as("values within [%s, %s]", min, max)

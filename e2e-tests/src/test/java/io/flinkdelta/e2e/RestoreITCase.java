@@ -207,8 +207,59 @@ class RestoreITCase extends TableTest {
         Ids.assertHolds(table, 0, 30);
     }
 
-    @Test
-    void stateOfATableThatWasReplacedIsRefused() throws Exception {
+    @ParameterizedTest
+ @ValueSource(booleans = {false, true})
+ void rowsThatCannotBeCommittedAreGivenUpOnlyWhenTheirCheckpointIsNamed(boolean vanished) throws Exception {
+   String checkpoint = crashBeforeCommitting(2, 0, 30);
+   if (vanished) { FileUtils.deleteDirectory(table.resolve("p=1").toFile()); }
+   else { log.alter(metadata -> metadata.put("schemaString", metadata.get("schemaString").asText().replaceFirst("true", "false"))); }
+   try (Job job = start(2, RESTORE, checkpoint, "restart-strategy.type", "none")) {
+      assertThatThrownBy(job::awaitEnd).rootCause().hasMessageContaining("To give up its 30 rows instead, restore with 'sink.discard-checkpoint' = '1'");
+   }
+
+   try (Job job = Job.start(feed, Ids.sink(table).withOption("sink.discard-checkpoint", "1"), 2, state, RESTORE, checkpoint)) { commit(job, 30, 40); }
+   Ids.assertHolds(table, 30, 40);
+ }
+
+ @Test
+ void aReplayedOverwriteKeepsTheFilesThatItsSavepointHeld() throws Exception {
+   StreamExecutionEnvironment env = Job.env(2, state);
+   Ids.toRows(feed.add(0, 10).boundedStream(env)).sinkTo(Ids.sink(table).withOverwrite().build());
+   String midway;
+   try (Job job = new Job(env.executeAsync(), feed, state)) {
+     midway = job.savepoint();
+     feed.add(10, 20).end(0); feed.end(1);
+     job.awaitEnd();
+   }
+
+   env = Job.env(2, state, RESTORE, midway);
+   Ids.toRows(feed.boundedStream(env)).sinkTo(Ids.sink(table).withOverwrite().withOption(DeltaOptions.ALLOW_REPLAY, true).build());
+   env.execute();
+
+   assertThat(log.latest()).isEqualTo(2);
+   Ids.assertHolds(table, 0, 20);
+ }
+
+ @Test
+ void aNewSinkJoinsARestoredJobAndAnOldOneNeverRecreatesItsTable() throws Exception {
+   String savepoint;
+   try (Job job = start(2)) { feed.add(0, 10); savepoint = job.stop(false); }
+   Path other = folder.resolve("other");
+   StreamExecutionEnvironment env = Job.env(2, state, RESTORE, savepoint);
+   DataStream<RowData> rows = Ids.toRows(feed.stream(env));
+   rows.sinkTo(Ids.sink(table).build()).uid("sink");
+   rows.sinkTo(Ids.sink(other).build()).uid("other");
+   try (Job job = new Job(env.executeAsync(), feed, state)) { feed.add(10, 20); job.stop(false); }
+   Ids.assertHolds(other, 10, 20);
+
+   FileUtils.deleteDirectory(table.toFile());
+   try (Job job = start(2, RESTORE, savepoint, "restart-strategy.type", "none")) {
+     assertThatThrownBy(job::awaitEnd).rootCause().hasMessageContaining("its log is gone");
+   }
+   assertThat(table).doesNotExist();
+ }
+
+ @Test void stateOfATableThatWasReplacedIsRefused() throws Exception {
         String savepoint;
         try (Job job = start(2)) {
             feed.add(0, 10);

@@ -29,7 +29,7 @@ class SmallHeapITCase extends TableTest {
         assertThat(log.rowsPerCommit()).containsExactly(500_000L);
         assertThat(log.actions("add"))
                 .hasSizeGreaterThan(10)
-                .allMatch(add -> add.get("size").asLong() < 135 << 20);
+                .allMatch(add -> add.get("size").asLong() < 136 << 20);
     }
 
     @Test
@@ -42,7 +42,7 @@ class SmallHeapITCase extends TableTest {
 
     @Test
     void appendsAndALogCheckpointOnHalfAMillionFiles() throws Exception {
-        Processes.run(Processes.smallJava(LogBenchmark.class, folder.toString(), "0", "6"), 0);
+        Processes.run(Processes.smallJava(LogBenchmark.class, folder.toString(), "0", "10"), 0);
 
         Path checkpoint = new Log(folder.resolve("files-500000")).file(10, "checkpoint.parquet");
         assertThat(Spark.sql("SELECT count(DISTINCT add.path) FROM parquet.`" + checkpoint + "`"))

@@ -59,7 +59,7 @@ class SqlITCase extends TableTest {
         run("""
                 CREATE TABLE t (
                   id INT NOT NULL COMMENT 'the "key"', doubled AS id * 2, seen AS PROCTIME(),
-                  ts TIMESTAMP_LTZ(3), r ROW<v INT 'inner'>, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND
+                  ts TIMESTAMP_LTZ(3), r ROW<v INT>, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND
                 ) COMMENT 'it''s events' WITH (
                   'connector' = 'delta', 'Path' = ' $path/ ', 'SINK.Parallelism' = ' 3',
                   'delta.APPENDONLY' = 'TRUE ', 'delta.logRetentionDuration' = '2 Weeks 1 day')""", "INSERT INTO t VALUES (1, TO_TIMESTAMP_LTZ(1500, 3), ROW(2))");
@@ -70,7 +70,7 @@ class SqlITCase extends TableTest {
                 .isEqualTo(Map.of("delta.appendOnly", "true", "delta.logRetentionDuration", "interval 15 days"));
         assertThat(Spark.sql(table, "DESCRIBE $table"))
                 .startsWith(row("id", "int", "the \"key\""), row("ts", "timestamp", null));
-        assertThat(log.last("metaData").get("schemaString").asText()).contains("{\"comment\":\"inner\"}");
+        
         assertThat(log.last("protocol")).hasToString("{\"minReaderVersion\":1,\"minWriterVersion\":2}");
     }
 

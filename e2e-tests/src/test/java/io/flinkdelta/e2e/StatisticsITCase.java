@@ -32,11 +32,11 @@ class StatisticsITCase extends TableTest {
             Cluster.write(sink(type), type, file.stream().map(Rows::row).toList());
         }
 
-        assertThat(log.actions("add"))
-                .map(add ->
-                        add.get("stats").asText().replaceAll(".*minValues\":(.*),\"maxValues\":(.*),\"null.*", "$1 $2"))
-                .containsExactly("{\"d\":1.0} {}", "{} {}", "{} {}", "{} {}", "{\"d\":-0.0} {\"d\":0.0}");
-        for (String filter : List.of("> 5", "< 0", "= 0", "= 1", "= double('NaN')", "= double('Infinity')")) {
+        assertThat(log.stats()).map(stats -> stats.has("minValues") || stats.has("maxValues")).containsExactly(false, false, false, false, true);
+ assertThat(log.last("add").get("stats").asText()).contains("\"minValues\":{\"d\":-0.0},\"maxValues\":{\"d\":0.0}");
+ if (DeltaRs.isInstalled()) { assertThat(DeltaRs.countWithPyArrow(table, "d", "1.0")).isEqualTo(2); }
+
+for (String filter : List.of("> 5", "< 0", "= 0", "= 1", "= double('NaN')", "= double('Infinity')")) {
             // Spark cannot skip by an expression.
             List<List<Object>> unskipped =
                     Spark.sql(table, "SELECT * FROM $table WHERE element_at(array(d), 1) " + filter);
@@ -95,7 +95,17 @@ class StatisticsITCase extends TableTest {
     }
 
     @Test
-    void pageIndexesLetSparkSkipWithoutLosingRows() throws Exception {
+ void theLastMicrosecondOfTheYear9999KeepsItsBounds() throws Exception {
+  RowType type = Rows.type("id DOUBLE, until TIMESTAMP_LTZ(6)");
+  List<List<Object>> rows = List.of(row(1.0, Instant.EPOCH), row(2.0, Instant.parse("9999-12-31T23:59:59.999999Z")));
+  Cluster.write(sink(type), type, rows);
+
+  assertThat(log.stats().get(0).at("/maxValues/until").asText()).isEqualTo("9999-12-31T23:59:59.999999Z");
+  Engines.assertAllFind(table, "until >= '9999-12-31T23:59:59.999999Z'", List.of(rows.get(1)));
+  if (DeltaRs.isInstalled()) { assertThat(DeltaRs.countWithPyArrow(table, "id", "2.0")).isEqualTo(1); }
+ }
+
+ @Test void pageIndexesLetSparkSkipWithoutLosingRows() throws Exception {
         RowType type = Rows.type("id INT, name STRING, tags ARRAY<INT>");
         List<List<Object>> rows = IntStream.range(0, 100_000)
                 .mapToObj(id -> row(id, id < 50_000 ? null : "name " + id / 100, Collections.nCopies(id % 3, id)))

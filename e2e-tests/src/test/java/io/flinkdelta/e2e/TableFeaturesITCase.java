@@ -143,7 +143,7 @@ class TableFeaturesITCase extends TableTest {
     }
 
     @Test
-    void clusteringColumnsAlwaysHaveStatisticsAndSparkClustersByThem() throws Exception {
+    void clusteringColumnsAlwaysHaveStatisticsAndSparkKnowsThem() throws Exception {
         RowType type = Rows.type("a INT, r ROW<b INT, c INT>");
         Cluster.write(
                 with(type, "clusteringColumns=r.c", "dataSkippingNumIndexedCols=1"), type, List.of(row(1, row(2, 3))));
@@ -171,7 +171,19 @@ class TableFeaturesITCase extends TableTest {
     }
 
     @Test
-    void variantsReachSpark() throws Exception {
+ void aTableFromWhichSparkDroppedAFeatureTakesAppendsAndKeepsItsLog() throws Exception {
+  Cluster.write(with(Ids.TYPE, "enableDeletionVectors=true", "checkpointInterval=1"), Ids.TYPE, Ids.rows(0, 3));
+  Spark.sql(table, "ALTER TABLE $table DROP FEATURE deletionVectors");
+  assertThat(log.last("protocol").toString()).contains("checkpointProtection");
+  for (long version : log.versions()) { Files.setLastModifiedTime(log.file(version, "json"), FileTime.fromMillis(0)); }
+
+  Cluster.write(sink(Ids.TYPE), Ids.TYPE, Ids.rows(3, 6));
+
+  assertThat(log.versions()).startsWith(0L);
+  Ids.assertHolds(table, 0, 6);
+ }
+
+ @Test void variantsReachSpark() throws Exception {
         String json = "{\"a\":[1,2.5,null,true],\"b\":{\"c\":\"żółw\"}}";
         Cluster.execute(
                 Cluster.sql(),
@@ -188,7 +200,7 @@ class TableFeaturesITCase extends TableTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             3 | 7 | catalogManaged       | [catalogManaged]
-            1 | 7 | checkpointProtection | [checkpointProtection]
+            1 | 7 | icebergCompatV3      | [icebergCompatV3]
             1 | 8 |                      | writer version 8
             4 | 7 |                      | reader version 4
             """)

@@ -113,7 +113,29 @@ class ValuesITCase extends TableTest {
     }
 
     @Test
-    void columnsMatchByNameInAnyOrderAndCaseAndAbsentOnesAreNull() throws Exception {
+ void anOperatorThatSwallowsTheRefusalOfARowCannotMakeTheJobCommit() {
+  RowType type = Rows.type("id INT, n INT NOT NULL");
+  StreamExecutionEnvironment env = Cluster.env(1, "pipeline.object-reuse", "true");
+  env.fromSequence(1, 4).<RowData>flatMap((id, out) -> {
+     try { out.collect(GenericRowData.of(id.intValue(), id == 2 ? null : 10)); }
+     catch (RuntimeException swallowed) { assertThat(id).isGreaterThan(1); }
+  }, InternalTypeInfo.of(type)).sinkTo(sink(type).build());
+
+  assertThatThrownBy(env::execute).rootCause().hasMessageContaining("'n' cannot be null");
+  assertThat(log.actions("add")).isEmpty();
+ }
+
+ @Test
+ void aDictionaryThatOverflowsLateKeepsThePagesBeforeIt() throws Exception {
+  RowType type = Rows.type("n BIGINT, s STRING");
+  List<List<Object>> rows = LongStream.range(0, 600_000).mapToObj(i -> row(i / 4, "s" + i / 4)).toList();
+  Cluster.write(sink(type), type, rows);
+
+  assertThat(Footers.of(log).get(0).getBlocks().get(0).getColumns()).allMatch(column -> column.getEncodingStats().hasDictionaryEncodedPages() && column.getEncodingStats().hasNonDictionaryEncodedPages());
+  Engines.assertSameRows("Kernel", Kernel.read(table), rows);
+ }
+
+ @Test void columnsMatchByNameInAnyOrderAndCaseAndAbsentOnesAreNull() throws Exception {
         RowType declared =
                 Rows.type("B STRING, A STRING, Note STRING, R ROW<Y INT, X INT, Z INT>, L ARRAY<ROW<Q INT, P INT>>");
         Cluster.write(sink(declared), declared, List.of());

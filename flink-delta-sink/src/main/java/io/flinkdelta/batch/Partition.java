@@ -11,18 +11,18 @@ public final class Partition {
     /** An Arrow record batch, and the heap that its rows take when unpacked. */
     record MicroPartition(ArrowBuf body, int length, int rows, long heapBytes) {
         /** What Arrow keeps on the heap for each allocation, roughly. */
-        private static final int OVERHEAD_BYTES = 400;
+        static final int OVERHEAD_BYTES = 400;
 
         long memoryBytes() {
             return (long) length + OVERHEAD_BYTES;
         }
     }
 
-    /** Consecutive micro-partitions in the spill file. */
-    record Extent(long position, long length, int count) {}
+    
 
-    private final PartitionKey key;
-    final List<Extent> spilled = new ArrayList<>();
+private final PartitionKey key;
+    /** Where its newest run is in the spill file, or -1. Each run points to the one before, so memory does not grow with them. */
+long lastRun = -1;
     final Queue<MicroPartition> inMemory = new ArrayDeque<>(1);
     long rows;
     long heapBytes;

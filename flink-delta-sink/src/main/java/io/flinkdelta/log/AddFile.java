@@ -52,7 +52,12 @@ public record AddFile(
                 clusteringProvider);
     }
 
-    RemoveFile removedAt(long timestamp) {
+    /** Statistics are most of an action's size, and a removal needs them only beside a deletion vector. */
+ AddFile withoutSpareStatistics() {
+  return deletionVector != null ? this : new AddFile(path, partitionValues, size, modificationTime, dataChange, null, tags, null, baseRowId, defaultRowCommitVersion, clusteringProvider);
+ }
+
+ RemoveFile removedAt(long timestamp) {
         return new RemoveFile(
                 path,
                 timestamp,

@@ -15,11 +15,14 @@ import java.util.UUID;
 
 /** Column mapping: each field has an id and a physical name, which outlive a change of its name. */
 final class ColumnMapping {
-    static final String MAX_ID = "delta.columnMapping.maxColumnId";
+    private static final String MAX_ID = "delta.columnMapping.maxColumnId";
     /** Where Spark kept the nested ids before the protocol named a key. */
     private static final String OLD_NESTED_IDS = "parquet.field.nested.ids";
 
-    private int maxId;
+    private final TableState table;
+ private int maxId;
+
+ private ColumnMapping(TableState table) { this.table = table; this.maxId = maxId(table); }
 
     /** Renames fields to their physical names, and leaves only ids in their metadata. Unmapped, it leaves nothing. */
     static Struct physical(Struct schema, boolean mapped) {
@@ -42,28 +45,41 @@ final class ColumnMapping {
         return nestedIds == null ? physical : physical.withMetadata(Field.NESTED_IDS, nestedIds);
     }
 
-    int maxId() {
-        return maxId;
-    }
+    /** The schema as a user would declare it. */
+ static Struct strip(Struct schema) {
+  return (Struct) schema.mapStructs(struct -> new Struct(struct.fields().stream().map(field -> {
+     Map<String, JsonNode> kept = new LinkedHashMap<>(field.metadata());
+     kept.keySet().removeAll(Set.of(Field.ID, Field.PHYSICAL_NAME, Field.NESTED_IDS, OLD_NESTED_IDS));
+     return new Field(field.name(), field.type(), field.nullable(), kept);
+  }).toList()));
+ }
 
-    /** Gives every field of a new table an id and a physical name; for Iceberg, also elements, keys and values an id. */
-    Struct assign(Struct schema, boolean withNestedIds) {
-        return (Struct) schema.mapStructs(struct -> {
-            List<Field> fields = new ArrayList<>();
-            for (Field field : struct.fields()) {
-                String name = "col-" + UUID.randomUUID();
-                Field mapped = field.withMetadata(Field.ID, ++maxId).withMetadata(Field.PHYSICAL_NAME, name);
-                Map<String, Integer> nestedIds = new LinkedHashMap<>();
-                if (withNestedIds) {
-                    assignNested(field.type(), name, nestedIds);
-                }
-                fields.add(nestedIds.isEmpty() ? mapped : mapped.withMetadata(Field.NESTED_IDS, nestedIds));
-            }
-            return new Struct(fields);
-        });
-    }
+ /** The highest id ever given out. */
+ static int maxId(TableState table) {
+   int recorded = Integer.parseInt(table.metadata().configuration().getOrDefault(MAX_ID, "0"));
+   return table.metadata().parseSchema().allFields().flatMap(field -> field.text(Field.ID).stream()).mapToInt(Integer::parseInt).reduce(recorded, Math::max);
+ }
 
-    private void assignNested(DeltaType type, String path, Map<String, Integer> ids) {
+ /** Returns the table's metadata with a schema in which each new field has an id and a physical name. */
+ static Metadata assign(Struct schema, TableState table) {
+   ColumnMapping mapping = new ColumnMapping(table);
+   Struct mapped = (Struct) schema.mapStructs(struct -> new Struct(struct.fields().stream().map(mapping::assign).toList()));
+   Map<String, String> properties = new LinkedHashMap<>(table.metadata().configuration());
+   properties.put(MAX_ID, Integer.toString(mapping.maxId));
+   return table.metadata().withSchema(mapped).withConfiguration(properties);
+ }
+
+ private Field assign(Field field) {
+   if (field.metadata().containsKey(Field.ID)) { return field; }
+   // The name follows from the id, which is never given out twice; so all writers of a job arrive at the same.
+   String name = "col-" + UUID.nameUUIDFromBytes((table.metadata().id() + "/" + ++maxId).getBytes(UTF_8));
+   Field mapped = field.withMetadata(Field.ID, maxId).withMetadata(Field.PHYSICAL_NAME, name);
+   Map<String, Integer> nestedIds = new LinkedHashMap<>();
+   if (table.isActive(TableFeature.ICEBERG_COMPAT_V2)) { assignNested(field.type(), name, nestedIds); }
+   return nestedIds.isEmpty() ? mapped : mapped.withMetadata(Field.NESTED_IDS, nestedIds);
+ }
+
+private void assignNested(DeltaType type, String path, Map<String, Integer> ids) {
         List<String> parts = type instanceof ArrayOf
                 ? List.of("element")
                 : type instanceof MapOf ? List.of("key", "value") : List.of();

@@ -14,13 +14,16 @@ public record CommitInfo(@JsonValue JsonNode json) implements Action {
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     public CommitInfo {}
 
-    /** Starts the description of a commit by this connector. */
-    static ObjectNode describe(String operation, long timestamp, TableState table) {
-        ObjectNode json = Json.object().put("timestamp", timestamp);
-        if (table.isActive(TableFeature.IN_COMMIT_TIMESTAMP)) {
-            json.put("inCommitTimestamp", timestamp);
-        }
-        if (table.protocol().supports(TableFeature.ROW_TRACKING)) {
+    /** Starts the description of a commit by this connector, which follows {@code base} unless it creates the table. */
+ static ObjectNode describe(String operation, @Nullable Snapshot base, TableState table) {
+   long now = System.currentTimeMillis();
+   ObjectNode json = Json.object().put("timestamp", now);
+   if (base != null) { json.put("readVersion", base.version()); }
+   if (table.isActive(TableFeature.IN_COMMIT_TIMESTAMP)) {
+      json.put("inCommitTimestamp", base == null ? now : Math.max(now, base.timestamp() + 1));
+   }
+
+if (table.protocol().supports(TableFeature.ROW_TRACKING)) {
             // No row is ever updated or copied, so none loses its id.
             json.putObject("tags").put("delta.rowTracking.preserved", "true");
         }

@@ -97,7 +97,14 @@ public final class DeltaLog {
         return new Snapshot(version, state.build(LogListing.pathOf(file)), timestamp[0], file);
     }
 
-    private void readCommit(long version, IoConsumer<Action> actions) throws IOException {
+    /** Whether a version is the commit with this {@code txnId}. */
+ boolean isCommit(long version, String txnId) throws IOException {
+   AtomicBoolean found = new AtomicBoolean();
+   readCommit(version, action -> found.compareAndSet(false, action instanceof CommitInfo info && info.json().path("txnId").asText().equals(txnId)));
+   return found.get();
+ }
+
+ void readCommit(long version, IoConsumer<Action> actions) throws IOException {
         if (!files.readCommit(version, actions)) {
             throw gap(version);
         }
@@ -179,7 +186,7 @@ public final class DeltaLog {
     }
 
     /** A digest of the decoded path and the deletion vector: writers differ in which characters they encode. */
-    private static UUID identity(FileAction file) {
+    static UUID identity(FileAction file) {
         DeletionVector deleted = file.deletionVector();
         String path = LOCAL_ROOT.matcher(UriPaths.decode(file.path())).replaceFirst("/");
         return UUID.nameUUIDFromBytes((path + "\0" + (deleted == null ? "" : deleted.uniqueId())).getBytes(UTF_8));

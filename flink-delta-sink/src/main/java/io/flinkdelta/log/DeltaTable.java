@@ -57,7 +57,7 @@ public final class DeltaTable {
 
     private void create(TableState table) throws IOException {
         Metadata metadata = table.metadata();
-        ObjectNode info = CommitInfo.describe("CREATE TABLE", System.currentTimeMillis(), table)
+        ObjectNode info = CommitInfo.describe("CREATE TABLE", null, table)
                 .put("isBlindAppend", true);
         info.putObject("operationParameters")
                 .put("partitionBy", Json.write(metadata.partitionColumns()))
@@ -80,11 +80,9 @@ public final class DeltaTable {
      */
     public OptionalLong commit(Transaction change, Precondition precondition) throws IOException {
         return withRetries(() -> {
-            Snapshot base = current()
-                    .orElseThrow(
-                            () -> new DeltaException(
-                                    "its log is gone. Restore the folder, or start the job without state to create a new table."));
-            if (!precondition.isStillDue(base)) {
+            Snapshot base = existing();
+
+if (!precondition.isStillDue(base)) {
                 return OptionalLong.empty();
             }
             log.files().writeCommit(base.version() + 1, change.after(base, log));
@@ -92,7 +90,35 @@ public final class DeltaTable {
         });
     }
 
-    /** The version that was read last. */
+    /**
+  * Commits a change of metadata or protocol, worked out anew on each version that it is tried on. Returns the table afterwards.
+  * A change that changes nothing adds no version.
+  */
+ public Snapshot alter(String operation, UnaryOperator<TableState> change) throws IOException {
+   String id = UUID.randomUUID().toString();
+   long[] tried = {-1};
+   return withRetries(() -> {
+      Snapshot base = existing();
+      if (tried[0] >= 0 && tried[0] <= base.version() && log.isCommit(tried[0], id)) { return base; }
+      base.state().requireWritable();
+      TableState changed = change.apply(base.state());
+      if (changed.equals(base.state())) { return base; }
+      ObjectNode info = CommitInfo.describe(operation, base, changed).put("txnId", id).put("isBlindAppend", true);
+      info.putObject("operationParameters");
+      tried[0] = base.version() + 1;
+      log.files().writeCommit(tried[0], out -> {
+         out.accept(new CommitInfo(info));
+         changed.writeChangesSince(base.state(), out);
+      });
+      return existing();
+   });
+ }
+
+ private Snapshot existing() throws IOException {
+   return current().orElseThrow(() -> new DeltaException("its log is gone. Restore the folder, or start the job without state to create a new table."));
+ }
+
+ /** The version that was read last. */
     public Optional<Snapshot> lastRead() {
         return Optional.ofNullable(known);
     }

@@ -33,7 +33,7 @@ public final class LogUpkeep implements AutoCloseable {
     /** Sees to the last multiple of the checkpoint interval, even if another writer committed that version. */
     public void onCommit(long version, TableState table) {
         long due = version - version % table.get(TableProperty.CHECKPOINT_INTERVAL);
-        if (due > newestDue.get()) {
+        if (due > newestDue.get() && due >= table.get(TableProperty.PROTECTED_BEFORE)) {
             newestDue.set(due);
             thread.execute(() -> {
                 // When checkpoints take longer than the interval, only the newest is worth writing.
@@ -57,7 +57,7 @@ public final class LogUpkeep implements AutoCloseable {
             // A longer retention, or a feature that forbids clean-up, may have come since that version.
             TableState newest = log.refresh(snapshot).orElseThrow().state();
             newest.protocol().requireKnown();
-            if (newest.get(TableProperty.LOG_CLEANUP)) {
+            if (newest.get(TableProperty.LOG_CLEANUP) && !newest.protocol().supports(TableFeature.CHECKPOINT_PROTECTION)) {
                 new LogCleanup(log).run(newest.get(TableProperty.LOG_RETENTION));
             }
         } catch (FileAlreadyExistsException e) {

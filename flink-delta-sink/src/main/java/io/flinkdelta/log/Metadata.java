@@ -38,4 +38,11 @@ public record Metadata(
     public Struct parseSchema() {
         return SchemaJson.parse(schemaString);
     }
+
+
+ public Metadata withSchema(Struct schema) { return new Metadata(id, name, description, format, SchemaJson.write(schema), partitionColumns, configuration, createdTime); }
+
+ public Metadata withPartitionColumns(List<String> columns) { return new Metadata(id, name, description, format, schemaString, columns, configuration, createdTime); }
+
+ public Metadata withConfiguration(Map<String, String> properties) { return new Metadata(id, name, description, format, schemaString, partitionColumns, properties, createdTime); }
 }

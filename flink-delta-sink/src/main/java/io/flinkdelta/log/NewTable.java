@@ -22,13 +22,12 @@ import java.util.stream.Stream;
 
 /** Works out version 0 of a table: the features that its definition needs, and what each needs in turn. */
 final class NewTable {
-    /** Spark refuses these in the column names of a table without column mapping. */
-    private static final Pattern NEEDS_MAPPING = Pattern.compile("[ ,;{}()\\n\\t=]");
+    
 
-    private final TableDefinition definition;
+private final TableDefinition definition;
     private final Map<String, String> properties;
     private final Set<TableFeature> features = EnumSet.noneOf(TableFeature.class);
-    private Struct schema;
+    private final Struct schema;
 
     NewTable(TableDefinition definition) {
         this.definition = definition;
@@ -39,7 +38,6 @@ final class NewTable {
     TableState build() {
         prepareForIceberg();
         collectFeatures();
-        mapColumns();
         if (TableProperty.ROW_TRACKING.from(properties)) {
             properties.put("delta.rowTracking.materializedRowIdColumnName", "_row-id-col-" + UUID.randomUUID());
             properties.put(
@@ -56,11 +54,11 @@ final class NewTable {
                 null,
                 definition.comment(),
                 Metadata.Format.PARQUET,
-                SchemaJson.write(schema),
+                SchemaJson.write(Struct.of()),
                 definition.partitionColumns(),
                 properties,
                 System.currentTimeMillis());
-        TableState table = new TableState(protocol, metadata, Map.of(), Map.of());
+        TableState table = new TableState(protocol, metadata, Map.of(), Map.of()).withSchema(schema);
         requireStatsColumns(table, properties);
         return features.contains(TableFeature.CLUSTERING) ? clustered(table) : table;
     }
@@ -70,12 +68,10 @@ final class NewTable {
                 .filter(feature -> feature.isEnabledBy(properties))
                 .forEach(features::add);
         properties.keySet().forEach(key -> TableDefinition.featureOf(key).ifPresent(features::add));
-        addIf(schema.allFields().anyMatch(field -> !field.nullable()), TableFeature.INVARIANTS);
-        addIf(schema.contains(Primitive.TIMESTAMP_NTZ), TableFeature.TIMESTAMP_NTZ);
-        addIf(
-                schema.contains(Primitive.VARIANT) || features.contains(TableFeature.VARIANT_SHREDDING),
-                TableFeature.VARIANT_TYPE);
-        addIf(!TableProperty.CLUSTERING_COLUMNS.from(properties).isEmpty(), TableFeature.CLUSTERING);
+        features.addAll(SchemaRequirements.featuresFor(schema));
+addIf(features.contains(TableFeature.VARIANT_SHREDDING), TableFeature.VARIANT_TYPE);
+
+addIf(!TableProperty.CLUSTERING_COLUMNS.from(properties).isEmpty(), TableFeature.CLUSTERING);
         addIf(
                 features.contains(TableFeature.CLUSTERING) || features.contains(TableFeature.ROW_TRACKING),
                 TableFeature.DOMAIN_METADATA);
@@ -111,37 +107,16 @@ final class NewTable {
                 || (v1 && properties.containsKey(TableDefinition.FEATURE_PREFIX + TableFeature.DELETION_VECTORS))) {
             throw conflict(iceberg, "deletion vectors");
         }
-        schema.allFields().forEach(field -> {
-            if (field.type().contains(Primitive.VARIANT)
-                    || (v1 && (field.type() instanceof ArrayOf || field.type() instanceof MapOf))) {
-                throw conflict(iceberg, "the column '" + field.name() + "' of type " + field.type());
-            }
-        });
-    }
+        }
 
-    private static DeltaException conflict(TableProperty<?> property, String other) {
+private static DeltaException conflict(TableProperty<?> property, String other) {
         return new DeltaException(
                 "the property '" + property.key() + "' rules out " + other + ". Do without one of them.");
     }
 
-    private void mapColumns() {
-        if (TableFeature.COLUMN_MAPPING.isEnabledBy(properties)) {
-            ColumnMapping mapping = new ColumnMapping();
-            schema = mapping.assign(schema, TableProperty.ICEBERG_COMPAT_V2.from(properties));
-            properties.put(ColumnMapping.MAX_ID, Integer.toString(mapping.maxId()));
-            return;
-        }
-        schema.allFields()
-                .filter(field -> NEEDS_MAPPING.matcher(field.name()).find())
-                .findFirst()
-                .ifPresent(field -> {
-                    throw new DeltaException("the column name '" + field.name()
-                            + "' has a space or one of ,;{}()= and so needs" + " column mapping. Rename it, or set '"
-                            + TableProperty.COLUMN_MAPPING_MODE.key() + "' = 'name'.");
-                });
-    }
+    
 
-    /** Refuses a declared list of statistics columns with a name that is no data column. */
+/** Refuses a declared list of statistics columns with a name that is no data column. */
     static void requireStatsColumns(TableState table, Map<String, String> declared) {
         ColumnPaths.parse(TableProperty.STATS_COLUMNS, declared)
                 .forEach(path -> dataColumn(table, TableProperty.STATS_COLUMNS, path));

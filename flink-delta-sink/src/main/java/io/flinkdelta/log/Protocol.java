@@ -44,7 +44,15 @@ public record Protocol(
                 : listedFeatures().contains(feature.toString());
     }
 
-    /** Refuses a version or a feature that is not on our list. */
+    /** This protocol with more features. It keeps all that it has, also those that an old version only implies. */
+ Protocol with(Set<TableFeature> needed) {
+   if (needed.stream().allMatch(this::supports)) { return this; }
+   Set<TableFeature> all = EnumSet.copyOf(needed);
+   Arrays.stream(TableFeature.values()).filter(this::supports).forEach(all::add);
+   return lowestWith(all, minReaderVersion, minWriterVersion);
+ }
+
+ /** Refuses a version or a feature that is not on our list. */
     void requireKnown() {
         if (minReaderVersion < 1
                 || minReaderVersion > READER_FEATURES_VERSION

@@ -49,7 +49,7 @@ public final class StatsColumns {
         return leaves.stream()
                 .filter(leaf ->
                         IntStream.rangeClosed(1, leaf.size()).anyMatch(n -> chosen.contains(leaf.subList(0, n))))
-                .collect(Collectors.toSet());
+                .collect(Collectors.toCollection(LinkedHashSet::new));
     }
 
     /** The physical paths of the clustering columns. */
@@ -77,8 +77,7 @@ public final class StatsColumns {
         for (Field field : struct.fields()) {
             if (field.type() instanceof Struct nested) {
                 collectLeaves(nested, child(parent, field.name()), leaves);
-            } else {
-                leaves.add(child(parent, field.name()));
+            } else if (field.type() != Primitive.VOID) { leaves.add(child(parent, field.name()));
             }
         }
     }

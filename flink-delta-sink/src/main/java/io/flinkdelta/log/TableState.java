@@ -23,7 +23,38 @@ public record TableState(
         return protocol.supports(feature) && feature.isEnabledBy(metadata.configuration());
     }
 
-    /** Gives columns of this table the names and ids that they have in files and in the log. */
+    /** Refuses a table that asks of a writer what we do not know. Checked at start and before every commit. */
+ public void requireWritable() {
+   protocol.requireKnown();
+   if (!"parquet".equalsIgnoreCase(metadata.format().provider())) {
+     throw new DeltaException("its files have the format '" + metadata.format().provider() + "'. Write to a table of Parquet files.");
+   }
+ }
+
+ /** Whether this table's readers take values of the one type for values of the other. */
+ public boolean widens(DeltaType from, DeltaType to) {
+   return (protocol.supports(TableFeature.TYPE_WIDENING) || protocol.supports(TableFeature.TYPE_WIDENING_PREVIEW)) && Widening.allows(from, to);
+ }
+
+ /** This state with other metadata, and nothing else adjusted. */
+ public TableState withMetadata(Metadata changed) { return new TableState(protocol, changed, transactions, domains); }
+
+ /** This table with another schema. New fields get ids if columns are mapped, and the protocol rises if it must. */
+ public TableState withSchema(Struct schema) {
+   SchemaRequirements.check(schema, this);
+   Metadata changed = isActive(TableFeature.COLUMN_MAPPING) ? ColumnMapping.assign(schema, this) : metadata.withSchema(schema);
+   Set<TableFeature> needed = SchemaRequirements.featuresFor(schema);
+   // What the old schema did without must not start to bind now.
+   needed.removeAll(SchemaRequirements.featuresFor(metadata.parseSchema()));
+   return new TableState(protocol.with(needed), changed, transactions, domains);
+ }
+
+ void writeChangesSince(TableState before, IoConsumer<Action> out) throws IOException {
+   if (!protocol.equals(before.protocol)) { out.accept(protocol); }
+   if (!metadata.equals(before.metadata)) { out.accept(metadata); }
+ }
+
+ /** Gives columns of this table the names and ids that they have in files and in the log. */
     public Struct physical(Struct columns) {
         return ColumnMapping.physical(columns, isActive(TableFeature.COLUMN_MAPPING));
     }

@@ -80,16 +80,20 @@ record BytesFormat(PrimitiveType type) implements ValueFormat<BytesColumn> {
 
     private Statistics<?> bounds(BytesColumn values, Extremes extremes) {
         BinaryTruncator truncator = BinaryTruncator.getTruncator(type);
-        Binary min = truncator.truncateMin(Binary.fromConstantByteArray(values.get(extremes.min)), MAX_BOUND_BYTES);
-        Binary max = truncator.truncateMax(Binary.fromConstantByteArray(values.get(extremes.max)), MAX_BOUND_BYTES);
+        Binary min = truncator.truncateMin(slice(values, extremes.min), MAX_BOUND_BYTES);
+        Binary max = truncator.truncateMax(slice(values, extremes.max), MAX_BOUND_BYTES);
         Statistics<?> bounds = Statistics.createStats(type);
-        // A shortened value is a slice of the long one until it is copied.
+        // These are slices of the column until they are copied.
         bounds.updateStats(Binary.fromConstantByteArray(min.getBytes()));
         bounds.updateStats(Binary.fromConstantByteArray(max.getBytes()));
         return bounds;
     }
 
-    /** The least and greatest entry so far. Their first eight bytes, as a number, decide nearly every comparison. */
+    private static Binary slice(BytesColumn values, int entry) {
+ int[] offsets = values.offsets();
+ return Binary.fromReusedByteArray(values.data().array(), offsets[entry], offsets[entry + 1] - offsets[entry]); }
+
+ /** The least and greatest entry so far. Their first eight bytes, as a number, decide nearly every comparison. */
     private static final class Extremes {
         private final byte[] data;
         private final int[] offsets;

@@ -35,18 +35,11 @@ public final class PageBuffer {
         return ids;
     }
 
-    /** Gives the memory back if unusually large values left more than {@code limit}; returns what is kept. */
-    public long trim(long limit) {
-        if (retainedBytes() > limit) {
+    /** Gives the memory back if unusually large values left more than {@code limit}. */
+ public void trim(long limit) { if (retainedBytes() > limit) { page.release(); compressed.release(); ids = new int[0]; } }
 
-            page.release();
-            compressed.release();
-            ids = new int[0];
-        }
-        return retainedBytes();
-    }
+ public long retainedBytes() {
 
-    private long retainedBytes() {
-        return (long) page.array().length + compressed.array().length + (long) ids.length * Integer.BYTES;
+return (long) page.array().length + compressed.array().length + (long) ids.length * Integer.BYTES;
     }
 }

@@ -21,6 +21,9 @@ public record Field(String name, DeltaType type, boolean nullable, Map<String, J
         return new Field(name, type, false, Map.of());
     }
 
+    /** A metadata entry as text. */
+    public Optional<String> text(String key) { return Optional.ofNullable(metadata.get(key)).map(JsonNode::asText); }
+
     public Field withType(DeltaType newType) {
         return new Field(name, newType, nullable, metadata);
     }

@@ -27,7 +27,10 @@ public final class FlinkTypes {
         return struct(row, "", 0);
     }
 
-    private static Struct struct(RowType row, String prefix, int depth) {
+    /** The Delta type of a type without children. */
+ public static DeltaType primitive(LogicalType type) { return convert(type, "value", 0); }
+
+ private static Struct struct(RowType row, String prefix, int depth) {
         Map<String, String> seen = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         List<Field> fields = new ArrayList<>();
         for (RowType.RowField source : row.getFields()) {

@@ -52,17 +52,15 @@ public final class SchemaJson {
             json.put("type", "map").set("keyType", toJson(map.key()));
             json.set("valueType", toJson(map.value()));
             return json.put("valueContainsNull", map.valueContainsNull());
-        } else if (type instanceof Decimal decimal) {
-            return TextNode.valueOf("decimal(" + decimal.precision() + "," + decimal.scale() + ")");
         }
-        return TextNode.valueOf(nameOf((Primitive) type));
-    }
+ return TextNode.valueOf(nameOf(type)); }
 
-    private static String nameOf(Primitive type) {
-        return type.name().toLowerCase(Locale.ROOT);
-    }
+ /** The protocol's name for a primitive or decimal type. */
+ public static String nameOf(DeltaType type) {
+  return type instanceof Decimal decimal ? "decimal(" + decimal.precision() + "," + decimal.scale() + ")" : ((Primitive) type).name().toLowerCase(Locale.ROOT);
+ }
 
-    private static DeltaType fromJson(JsonNode json) {
+private static DeltaType fromJson(JsonNode json) {
         if (json.isTextual()) {
             return named(json.textValue());
         }

@@ -65,7 +65,10 @@ final class CommitAggregator extends AbstractStreamOperator<CommittableMessage<P
                         (submission + "/" + getRuntimeContext().getJobInfo().getJobId()).getBytes(UTF_8));
         chain = settings.reporting(() -> {
             Snapshot table = settings.open(new DeltaTable(settings.path().open()), restored != null);
-            return new CommitChain(settings, table, restored, attempt, checkpointed);
+            if (restored == null) {
+ // The client may not have seen this table: a rival may have made it since, or only the cluster may reach it.
+ settings.requireAgreesWith(table.state()); }
+ return new CommitChain(settings, table, restored, attempt, checkpointed);
         });
     }
 

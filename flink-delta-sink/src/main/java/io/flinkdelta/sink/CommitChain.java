@@ -22,7 +22,7 @@ final class CommitChain {
     private static final Logger LOG = LoggerFactory.getLogger(CommitChain.class);
 
     private final @Nullable Overwrite overwrite;
-    private final boolean commitsOnlyAtEnd;
+    private final @Nullable SchemaChange schemaChange; private final boolean commitsOnlyAtEnd;
     private final int nonce;
     private final Duration recordRetention;
     private final Map<FileLayout, List<AddFile>> files = new LinkedHashMap<>();
@@ -36,14 +36,14 @@ final class CommitChain {
      */
     CommitChain(
             SinkSettings settings, Snapshot table, @Nullable ChainState restored, UUID attempt, boolean checkpointed) {
-        this.overwrite = settings.overwrite();
+        this.overwrite = settings.overwrite(); this.schemaChange = settings.schemaChange();
         this.commitsOnlyAtEnd = overwrite != null || !checkpointed;
         this.nonce = attempt.hashCode();
         this.recordRetention = table.state().get(TableProperty.TRANSACTION_RETENTION);
         String appId = "flink-delta-" + attempt;
         this.state = restored == null
                 ? ChainState.start(table.metadata().id(), appId)
-                : resume(restored, table, settings.allowReplay(), appId);
+                : resume(restored, table, settings.recovery().allowReplay(), appId);
         state.held().forEach(this::add);
     }
 
@@ -90,7 +90,7 @@ final class CommitChain {
     private PendingCommit emit(long checkpointId, long now, @Nullable Overwrite replaces) {
         ChainLink link = state.last().next(nonce);
         PendingCommit commit = new PendingCommit(
-                state.tableId(), state.appId(), state.last(), link, checkpointId, now, gathered(), replaces);
+                state.tableId(), state.appId(), state.last(), link, checkpointId, now, gathered(), replaces, files.isEmpty() && replaces == null ? null : schemaChange);
         state = new ChainState(
                 state.tableId(), state.appId(), link, now, List.of(), state.overwritten() || replaces != null);
         files.clear();

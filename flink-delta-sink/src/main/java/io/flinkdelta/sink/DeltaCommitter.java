@@ -1,22 +1,6 @@
 package io.flinkdelta.sink;
 
-import io.flinkdelta.log.AddFile;
-import io.flinkdelta.log.DeltaTable;
-import io.flinkdelta.log.LogUpkeep;
-import io.flinkdelta.log.Snapshot;
-import io.flinkdelta.log.TableProperty;
-import io.flinkdelta.log.Transaction;
-import io.flinkdelta.storage.Storage;
-import io.flinkdelta.storage.UriPaths;
-import java.io.IOException;
-import java.time.Duration;
-import java.util.Collection;
-import java.util.List;
-import java.util.Optional;
-import java.util.OptionalLong;
 import org.apache.flink.api.connector.sink2.Committer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Publishes each pending commit once, by compare-and-set on the sink's {@code txn} record.
@@ -28,6 +12,7 @@ final class DeltaCommitter implements Committer<PendingCommit> {
     private static final Logger LOG = LoggerFactory.getLogger(DeltaCommitter.class);
 
     private final SinkSettings settings;
+    private final Recovery recovery;
     private final Storage storage;
     private final long restoredCheckpointId;
     private final DeltaTable table;
@@ -36,6 +21,7 @@ final class DeltaCommitter implements Committer<PendingCommit> {
     /** Reads nothing yet: Flink runs a committer beside every writer, and only one gets commits. */
     DeltaCommitter(SinkSettings settings, Storage storage, OptionalLong restoredCheckpointId) {
         this.settings = settings;
+        this.recovery = settings.recovery();
         this.storage = storage;
         this.restoredCheckpointId = restoredCheckpointId.orElse(-1);
         this.table = new DeltaTable(storage);
@@ -53,23 +39,58 @@ final class DeltaCommitter implements Committer<PendingCommit> {
 
     /** Returns whether this call wrote the commit; if not, it was in the table already. */
     boolean publish(PendingCommit commit) throws IOException {
-        return settings.reporting(() -> {
-            Transaction change = commit.toTransaction(commit.appId());
-            OptionalLong version;
+        OptionalLong version = settings.reporting(() -> {
+            Optional<AddFile> missing = firstMissing(commit);
             try {
-                version = table.commit(change, base -> isDue(commit, base) && filesExist(change));
+                return commit(commit, commit.appId(), missing, base -> isDue(commit, base));
             } catch (BrokenChainException broken) {
-                version = replay(commit, broken);
+                if (!recovery.allowReplay() || !broken.isReplayable()) {
+                    throw broken;
+                }
+                return replay(commit, missing, broken);
             }
-            report(commit, change, version);
-            return version.isPresent();
+        });
+        report(commit, version);
+        return version.isPresent();
+    }
+
+    private Optional<AddFile> firstMissing(PendingCommit commit) throws IOException {
+        for (AddFile file : commit.files()) {
+            if (storage.stat(UriPaths.decode(file.path())).filter(found -> found.size() == file.size()).isEmpty()) {
+                return Optional.of(file);
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Commits the files; or, if they cannot be and the user gives them up, only the link in the chain. */
+    private OptionalLong commit(PendingCommit commit, String appId, Optional<AddFile> missing, DeltaTable.Precondition due) throws IOException {
+        boolean mayDiscard = isRestored(commit) && commit.checkpointId() <= recovery.discardUpTo();
+        if (missing.isEmpty()) {
+            try {
+                return table.commit(commit.toTransaction(appId).restored(isRestored(commit)), due);
+            } catch (ConflictException conflict) {
+                if (!mayDiscard) {
+                    throw new DeltaException(conflict.getMessage() + " Undo the change, and make it again while the job is stopped."
+                            + Recovery.discardAdvice(commit), conflict);
+                }
+            }
+        }
+        // A commit that was made long ago may well have lost its files to compaction and vacuum.
+        return table.commit(new Transaction(List.of(), appId, commit.link().toVersion()), base -> {
+            if (!due.isStillDue(base)) {
+                return false;
+            } else if (!mayDiscard) {
+                throw BrokenChainException.vanished(missing.orElseThrow().path(), commit);
+            }
+            LOG.warn("Giving up the files of checkpoint {} in {}: {}", commit.checkpointId(), settings.path(), commit.files().stream().map(AddFile::path).toList());
+            return true;
         });
     }
 
     private boolean isDue(PendingCommit commit, Snapshot base) {
         if (!commit.tableId().equals(base.metadata().id())) {
-            throw BrokenChainException.replaced(
-                    commit.tableId(), base.metadata().id());
+            throw BrokenChainException.replaced(commit.tableId(), base.metadata().id());
         }
         ChainLink last = ChainLink.lastIn(base, commit.appId());
         if (last.equals(commit.link())) {
@@ -86,7 +107,7 @@ final class DeltaCommitter implements Committer<PendingCommit> {
         }
         // A later commit of the same state got in, and so this one before it. Were it another job's, the aggregator
         // would refuse the state; where it is told not to, the log has to be searched.
-        if (isRestored(commit) && last.sequence() > commit.link().sequence() && !settings.allowReplay()) {
+        if (isRestored(commit) && last.sequence() > commit.link().sequence() && !recovery.allowReplay()) {
             return false;
         }
         throw BrokenChainException.movedOn(commit.previous(), last);
@@ -103,51 +124,22 @@ final class DeltaCommitter implements Committer<PendingCommit> {
     }
 
     /** Where the chain says nothing of a commit and the user accepts repeats, makes it unless the log names its files. */
-    private OptionalLong replay(PendingCommit commit, BrokenChainException broken) throws IOException {
-        Snapshot known = table.lastRead().orElseThrow();
-        if (!settings.allowReplay() || !commit.tableId().equals(known.metadata().id())) {
-            throw broken;
+    private OptionalLong replay(PendingCommit commit, Optional<AddFile> missing, BrokenChainException broken) throws IOException {
+        if (!isRestored(commit)) {
+            // This failure allows a restart, at which the aggregator begins a new chain.
+            throw broken.reason();
         }
-        Transaction change =
-                commit.toTransaction(commit.appId() + "-replay-" + commit.link().toVersion());
-        List<AddFile> files = change.addedFiles();
-        boolean passedLongAgo = ChainLink.lastIn(known, commit.appId()).sequence()
-                        > commit.link().sequence()
-                && firstMissing(change).isPresent();
-        if (files.isEmpty() || passedLongAgo) {
-            return OptionalLong.empty();
-        }
-        return table.commit(change, base -> !table.log().mentions(files.get(0).path()) && filesExist(change));
+        List<AddFile> files = commit.files();
+        String appId = commit.appId() + "-replay-" + commit.link().toVersion();
+        return files.isEmpty()
+                ? OptionalLong.empty()
+                : commit(commit, appId, missing, base -> !base.state().transactions().containsKey(appId) && !table.log().mentions(files.get(0).path()));
     }
 
-    private boolean filesExist(Transaction change) throws IOException {
-        Optional<AddFile> missing = firstMissing(change);
-        if (missing.isPresent()) {
-            throw BrokenChainException.vanished(missing.get().path());
-        }
-        return true;
-    }
-
-    private Optional<AddFile> firstMissing(Transaction change) throws IOException {
-        for (AddFile file : change.addedFiles()) {
-            if (storage.stat(UriPaths.decode(file.path()))
-                    .filter(found -> found.size() == file.size())
-                    .isEmpty()) {
-                return Optional.of(file);
-            }
-        }
-        return Optional.empty();
-    }
-
-    private void report(PendingCommit commit, Transaction change, OptionalLong written) {
+    private void report(PendingCommit commit, OptionalLong written) {
         Snapshot base = table.lastRead().orElseThrow();
         if (written.isPresent()) {
-            LOG.info(
-                    "Committed checkpoint {} with {} files as version {} of {}",
-                    commit.checkpointId(),
-                    change.addedFiles().size(),
-                    written.getAsLong(),
-                    settings.path());
+            LOG.info("Committed checkpoint {} with {} files as version {} of {}", commit.checkpointId(), commit.files().size(), written.getAsLong(), settings.path());
         } else {
             LOG.info("Checkpoint {} is already in {}", commit.checkpointId(), settings.path());
         }

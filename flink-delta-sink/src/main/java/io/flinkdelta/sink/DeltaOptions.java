@@ -6,7 +6,7 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.MemorySize;
 
-/** The sink's options, for SQL and the builder alike. Besides these, {@code delta.*} keys set table properties. */
+/** The sink's options, for SQL and the builder alike. Besides these, {@code delta.*} keys set table properties, and {@code generated.<column>} gives a column its expression. */
 @PublicEvolving
 public final class DeltaOptions {
 
@@ -18,7 +18,23 @@ public final class DeltaOptions {
         STATIC
     }
 
-    public static final ConfigOption<MemorySize> FILE_SIZE = ConfigOptions.key("sink.rolling-policy.file-size")
+    /** What happens when the input's columns differ from the table's. */
+ public enum SchemaMode {
+   /** The table's schema stays. */
+   STRICT,
+   /** New columns are added, and types are widened where the table enables that. */
+   MERGE,
+   /** An overwrite of the whole table replaces its schema and partitioning too. */
+   OVERWRITE
+ }
+
+ public static final ConfigOption<SchemaMode> SCHEMA_MODE = ConfigOptions.key("schema-mode").enumType(SchemaMode.class).defaultValue(SchemaMode.STRICT)
+   .withDescription("Whether the input may add to the table's schema, or replace it.");
+
+ public static final ConfigOption<String> TIME_ZONE = ConfigOptions.key("expression.time-zone").stringType().defaultValue("UTC")
+   .withDescription("The time zone in which generated columns, constraints and defaults are evaluated.");
+
+ public static final ConfigOption<MemorySize> FILE_SIZE = ConfigOptions.key("sink.rolling-policy.file-size")
             .memoryType()
             .defaultValue(MemorySize.ofMebiBytes(128))
             .withDescription("The size at which a data file is finished and the next begun.");
@@ -38,8 +54,11 @@ public final class DeltaOptions {
             .defaultValue(false)
             .withDescription("Whether to go on from state that the table has moved past. Rows may then appear twice.");
 
-    /** All of the above. */
-    public static final List<ConfigOption<?>> ALL = List.of(FILE_SIZE, BUFFER_MEMORY, OVERWRITE_MODE, ALLOW_REPLAY);
+    public static final ConfigOption<Long> DISCARD_CHECKPOINT = ConfigOptions.key("sink.discard-checkpoint").longType().defaultValue(0L)
+   .withDescription("Gives up the restored rows of checkpoints up to this one, if they cannot be committed.");
 
-    private DeltaOptions() {}
+ /** All of the above. */
+ public static final List<ConfigOption<?>> ALL = List.of(SCHEMA_MODE, TIME_ZONE, FILE_SIZE, BUFFER_MEMORY, OVERWRITE_MODE, ALLOW_REPLAY, DISCARD_CHECKPOINT);
+
+private DeltaOptions() {}
 }

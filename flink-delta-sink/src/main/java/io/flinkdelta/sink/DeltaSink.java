@@ -1,5 +1,7 @@
 package io.flinkdelta.sink;
 
+import org.apache.flink.api.connector.sink2.SupportsWriterState;
+import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.WrittenFiles;
 import java.io.IOException;
@@ -33,7 +35,7 @@ import org.apache.flink.table.types.logical.RowType;
 @PublicEvolving
 public final class DeltaSink
         implements Sink<RowData>,
-                SupportsCommitter<PendingCommit>,
+                SupportsWriterState<RowData, WriterState>, SupportsCommitter<PendingCommit>,
                 SupportsPreCommitTopology<WrittenFiles, PendingCommit> {
     private static final long serialVersionUID = 1L;
 
@@ -61,15 +63,18 @@ public final class DeltaSink
     @Internal
     @Override
     public SinkWriter<RowData> createWriter(WriterInitContext context) throws IOException {
-        boolean restored = context.getRestoredCheckpointId().isPresent();
-        return settings.reporting(() -> new DeltaWriter(
-                settings,
-                settings.path().open(),
-                restored,
-                SpillFolders.forSubtask(context.getTaskInfo().getIndexOfThisSubtask())));
-    }
+        return restoreWriter(context, List.of()); }
 
-    @Internal
+ @Internal @Override
+ public StatefulSinkWriter<RowData, WriterState> restoreWriter(WriterInitContext context, Collection<WriterState> state) throws IOException {
+   int subtask = context.getTaskInfo().getIndexOfThisSubtask();
+   return settings.reporting(() -> new DeltaWriter(settings, settings.path().open(), !state.isEmpty(), SpillFolders.forSubtask(subtask)));
+ }
+
+ @Internal @Override
+ public SimpleVersionedSerializer<WriterState> getWriterStateSerializer() { return new StateSerializer<>(WriterState.class); }
+
+@Internal
     @Override
     public DataStream<CommittableMessage<PendingCommit>> addPreCommitTopology(
             DataStream<CommittableMessage<WrittenFiles>> written) {

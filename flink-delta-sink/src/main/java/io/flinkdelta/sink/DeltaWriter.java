@@ -1,30 +1,25 @@
 package io.flinkdelta.sink;
 
-import io.flinkdelta.DeltaException;
-import io.flinkdelta.log.AddFile;
-import io.flinkdelta.log.DeltaTable;
-import io.flinkdelta.log.FileLayout;
-import io.flinkdelta.log.WrittenFiles;
-import io.flinkdelta.storage.Storage;
-import io.flinkdelta.write.TableWriter;
-import io.flinkdelta.write.WritePlan;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Collection;
-import java.util.List;
 import org.apache.flink.api.connector.sink2.CommittingSinkWriter;
-import org.apache.flink.table.data.RowData;
+import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import org.apache.flink.types.RowKind;
 
-/** One parallel writer. It has no state: at each barrier it finishes its files and sends them on. */
-final class DeltaWriter implements CommittingSinkWriter<RowData, WrittenFiles> {
+/** One parallel writer. At each barrier it finishes its files and sends them on, so no row is ever in its state. */
+final class DeltaWriter implements CommittingSinkWriter<RowData, WrittenFiles>, StatefulSinkWriter<RowData, WriterState> {
     private final SinkSettings settings;
     private final FileLayout layout;
     private final TableWriter writer;
+    /** An operator chained before this one may swallow an exception, and a half-written row would shift all later ones. */
+    private @Nullable Throwable failure;
 
     DeltaWriter(SinkSettings settings, Storage storage, boolean restored, Path spillFolder) throws IOException {
-        WritePlan plan =
-                settings.plan(settings.open(new DeltaTable(storage), restored).state());
+        DeltaTable table = new DeltaTable(storage);
+        Snapshot snapshot = settings.open(table, restored);
+        WritePlan plan = settings.plan(snapshot.state());
+        SchemaChange change = settings.schemaChange();
+        if (change != null && change.needsColumnIds(snapshot.state())) {
+            plan = settings.plan(table.alter("ADD COLUMNS", change::applyTo).state());
+        }
         this.settings = settings;
         this.layout = plan.layout();
         this.writer = new TableWriter(plan, storage, settings.limits(), spillFolder);
@@ -32,16 +27,21 @@ final class DeltaWriter implements CommittingSinkWriter<RowData, WrittenFiles> {
 
     @Override
     public void write(RowData row, Context context) throws IOException {
+        requireHealthy();
         try {
             if (row.getRowKind() != RowKind.INSERT) {
-                throw new DeltaException("a row is of the kind " + row.getRowKind()
-                        + ", and this sink only appends. Send it inserts only.");
+                throw new DeltaException("a row is of the kind " + row.getRowKind() + ", and this sink only appends. Send it inserts only.");
             }
             writer.write(row);
-        } catch (DeltaException e) {
-            throw e.inTable(settings.path());
-        } catch (IOException e) {
-            throw settings.named(e);
+        } catch (IOException | RuntimeException | Error e) {
+            failure = settings.named(e);
+            requireHealthy();
+        }
+    }
+
+    private void requireHealthy() throws IOException {
+        if (failure != null) {
+            ExceptionUtils.rethrowIOException(failure);
         }
     }
 
@@ -52,8 +52,14 @@ final class DeltaWriter implements CommittingSinkWriter<RowData, WrittenFiles> {
 
     @Override
     public Collection<WrittenFiles> prepareCommit() throws IOException {
+        requireHealthy();
         List<AddFile> files = settings.reporting(writer::flush);
         return files.isEmpty() ? List.of() : List.of(new WrittenFiles(layout, files));
+    }
+
+    @Override
+    public List<WriterState> snapshotState(long checkpointId) {
+        return List.of(new WriterState(layout.tableId()));
     }
 
     @Override

@@ -21,10 +21,12 @@ record PendingCommit(
         long checkpointId,
         long createdAt,
         List<WrittenFiles> written,
-        @Nullable Overwrite overwrite) {
+        @Nullable Overwrite overwrite, @Nullable SchemaChange schemaChange) {
+
+List<AddFile> files() { return written.stream().flatMap(group -> group.files().stream()).toList(); }
 
     Transaction toTransaction(String underAppId) {
-        return new Transaction(
-                written, overwrite, underAppId, link.toVersion(), Map.of("checkpointId", Long.toString(checkpointId)));
-    }
+        return new Transaction(written, underAppId, link.toVersion()).replacing(overwrite).evolving(schemaChange).noting("checkpointId", Long.toString(checkpointId));
+
+}
 }

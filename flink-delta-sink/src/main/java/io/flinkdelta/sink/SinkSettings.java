@@ -1,60 +1,64 @@
 package io.flinkdelta.sink;
 
-import io.flinkdelta.DeltaException;
-import io.flinkdelta.log.DeltaTable;
-import io.flinkdelta.log.Overwrite;
-import io.flinkdelta.log.Snapshot;
-import io.flinkdelta.log.TableDefinition;
-import io.flinkdelta.log.TableState;
-import io.flinkdelta.storage.TablePath;
-import io.flinkdelta.write.WritePlan;
-import io.flinkdelta.write.WriterLimits;
-import java.io.IOException;
-import java.io.Serializable;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.function.SupplierWithException;
-import org.jspecify.annotations.Nullable;
 
 /** Everything that the builder collected, checked and ready to be shipped to the operators. */
 record SinkSettings(
         TablePath path,
-        RowType rowType,
+        RowShape rows,
         TableDefinition definition,
         WriterLimits limits,
         @Nullable Overwrite overwrite,
-        boolean allowReplay)
+        @Nullable SchemaChange schemaChange,
+        Recovery recovery)
         implements Serializable {
 
-    /** Plans the files for the table as it is now, and refuses one that these rows cannot go into. */
+    /** Plans the files for the table as this job will leave it, and refuses one that these rows cannot go into. */
     WritePlan plan(TableState table) {
-        return new WritePlan(rowType, definition.withFileProperties(table));
+        table.requireWritable();
+        TableState evolved = schemaChange == null ? table : schemaChange.applyTo(table);
+        if (overwrite != null) {
+            overwrite.check(evolved);
+        }
+        return new WritePlan(rows, definition.withFileProperties(evolved));
+    }
+
+    /** Refuses an existing table that contradicts the declaration. */
+    void requireAgreesWith(TableState table) {
+        table.requireWritable();
+        boolean replaces = schemaChange != null && schemaChange.newPartitionColumns() != null;
+        definition.requireAgreesWith(replaces ? requireNonNull(schemaChange).applyTo(table) : table);
     }
 
     /** Opens the table for an operator that starts. One that restores state must find the table that it wrote to. */
     Snapshot open(DeltaTable table, boolean restored) throws IOException {
-        if (!restored) {
-            return table.openOrCreate(definition);
+        if (restored) {
+            return table.current().orElseThrow(() -> new DeltaException("the job restores state for it, but its log is gone."
+                    + " Restore the folder, or start the job without state to create a new table."));
         }
-        return table.current()
-                .orElseThrow(() -> new DeltaException("the job restores state for it, but its log is gone."
-                        + " Restore the folder, or start the job without state to create a new table."));
-    }
+        return table.openOrCreate(definition); }
 
-    /** Runs one of an operator's steps, so that a refusal names the table, and ends the job if no restart can help. */
+/** Runs one of an operator's steps, so that any failure names the table. */
     <T> T reporting(SupplierWithException<T, IOException> step) throws IOException {
         try {
             return step.get();
-        } catch (DeltaException e) {
-            throw e.inTable(path);
-        } catch (BrokenChainException e) {
-            throw new SuppressRestartsException(e.reason().inTable(path));
-        } catch (IOException e) {
-            throw named(e);
+        } catch (IOException | RuntimeException e) {
+            Throwable named = named(e);
+            if (named instanceof IOException failure) {
+                throw failure;
+            }
+            throw (RuntimeException) named;
         }
     }
 
-    IOException named(IOException failure) {
-        return new IOException("Delta table '" + path + "': " + failure, failure);
+    /** Also ends the job for good where no restart can help. */
+    Throwable named(Throwable failure) {
+        if (failure instanceof DeltaException refusal) {
+            return refusal.inTable(path);
+        } else if (failure instanceof BrokenChainException broken) {
+            return new SuppressRestartsException(broken.reason().inTable(path));
+        }
+        return failure instanceof IOException ? new IOException("Delta table '" + path + "': " + failure, failure) : failure;
     }
 }

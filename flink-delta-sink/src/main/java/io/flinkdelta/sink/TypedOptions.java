@@ -1,5 +1,6 @@
 package io.flinkdelta.sink;
 
+import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.DeltaException;
 import java.util.List;
 import java.util.Locale;
@@ -12,23 +13,28 @@ import org.apache.flink.configuration.MemorySize;
 
 /** Options as users type them: keys in any case, and keys and values with spaces around them. */
 final class TypedOptions {
-    private static final String PROPERTY_PREFIX = "delta.";
+    private static final String PROPERTY_PREFIX = "delta."; private static final String GENERATED_PREFIX = "generated.";
 
     private final Map<String, String> options = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final Map<String, String> properties = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
 
-    TypedOptions(Map<String, String> typed) {
+    private final Map<String, String> generated = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+
+TypedOptions(Map<String, String> typed) {
         List<String> known = DeltaOptions.ALL.stream().map(ConfigOption::key).toList();
         typed.forEach((typedKey, typedValue) -> {
             String key = typedKey.strip();
             String value = typedValue.strip();
-            boolean isProperty = key.toLowerCase(Locale.ROOT).startsWith(PROPERTY_PREFIX);
-            if (!isProperty && known.stream().noneMatch(key::equalsIgnoreCase)) {
-                throw new DeltaException("the option '" + key + "' is unknown. Use one of " + known
-                        + ", or a table property that starts with '" + PROPERTY_PREFIX + "'.");
-            }
-            String other = (isProperty ? properties : options).put(key, value);
-            if (other != null && !other.equalsIgnoreCase(value)) {
+            String lower = key.toLowerCase(Locale.ROOT);
+  String other;
+  if (lower.startsWith(PROPERTY_PREFIX)) { other = properties.put(key, value); }
+  else if (lower.startsWith(GENERATED_PREFIX)) { other = generated.put(key.substring(GENERATED_PREFIX.length()), value); }
+  else if (known.contains(lower)) { other = options.put(key, value); }
+  else {
+    throw new DeltaException("the option '" + key + "' is unknown. Use one of " + known + ", or one that starts with '" + PROPERTY_PREFIX + "' or '" + GENERATED_PREFIX + "'.");
+  }
+
+if (other != null && !other.equalsIgnoreCase(value)) {
                 throw new DeltaException("the option '" + key + "' is given twice, as '" + other + "' and as '" + value
                         + "'. Keep one.");
             }
@@ -40,7 +46,24 @@ final class TypedOptions {
         return properties;
     }
 
-    <T> T get(ConfigOption<T> option, String expected) {
+    /** Puts the declared generation expressions on their columns. */
+ Struct withGenerated(Struct schema) {
+   generated.keySet().forEach(name -> schema.find(name).orElseThrow(() -> new DeltaException("the option '" + GENERATED_PREFIX + name + "' names no column. Declare the column, or choose among " + schema.names() + ".")));
+   return new Struct(schema.fields().stream().map(column -> Optional.ofNullable(generated.get(column.name())).map(sql -> column.withMetadata(TableRules.GENERATION, sql)).orElse(column)).toList());
+ }
+
+ boolean has(ConfigOption<?> option) { return options.containsKey(option.key()); }
+
+ ZoneId zone(ConfigOption<String> option) {
+   String typed = get(option, "a time zone");
+   try {
+     return ZoneId.of(ZoneId.getAvailableZoneIds().stream().filter(typed::equalsIgnoreCase).findFirst().orElse(typed.toUpperCase(Locale.ROOT)));
+   } catch (DateTimeException e) {
+     throw new DeltaException("the option '" + option.key() + "' is '" + typed + "'. Set it to a zone such as 'Europe/Warsaw' or '+02:00'.", e);
+   }
+ }
+
+ <T> T get(ConfigOption<T> option, String expected) {
         String text = options.get(option.key());
         try {
             return text == null

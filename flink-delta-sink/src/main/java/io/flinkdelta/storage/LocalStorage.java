@@ -1,5 +1,6 @@
 package io.flinkdelta.storage;
 
+import java.nio.file.FileSystemException;
 import static java.util.Objects.requireNonNull;
 
 import java.io.BufferedOutputStream;
@@ -164,7 +165,7 @@ public final class LocalStorage implements Storage {
             channel.force(true);
             channel.close();
             if (visibility == Visibility.IF_ABSENT) {
-                Files.createLink(target, draft);
+                link();
                 Files.deleteIfExists(draft);
             } else if (visibility == Visibility.REPLACE) {
                 Files.deleteIfExists(hadoopChecksum(path));
@@ -179,8 +180,15 @@ public final class LocalStorage implements Storage {
             finished = true;
         }
 
-        @Override
-        public void close() throws IOException {
+        private void link() throws IOException {
+   try { Files.createLink(target, draft); }
+   catch (FileAlreadyExistsException taken) { throw taken; }
+   catch (FileSystemException e) {
+     throw new IOException("Cannot make a hard link (" + e + "), which is how a commit is made atomic. Check the permissions, or use a file system that has hard links.");
+   }
+ }
+
+ @Override public void close() throws IOException {
             if (!finished) {
                 channel.close();
                 Files.deleteIfExists(draft);

@@ -10,15 +10,15 @@ import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryRowData;
 
-/** Reads unscaled decimals. A generic row may carry any scale and precision, whatever its type says. */
+/** Reads decimals, unscaled at the column's scale. A generic row may carry any scale and precision, whatever its type says. */
 final class DecimalReader {
-    private final Decimal type;
+    private final Decimal source; private final Decimal type;
     private final String path;
     private final int byteLength;
     /** The least unscaled value with too many digits, if the type is compact. */
     private final long limit;
 
-    DecimalReader(Decimal type, String path) {
+    DecimalReader(Decimal source, Decimal type, String path) { this.source = source;
         this.type = type;
         this.path = path;
         this.byteLength = type.byteLength();
@@ -27,10 +27,10 @@ final class DecimalReader {
 
     long readCompact(RowData row, int position) {
         long unscaled;
-        if (row instanceof BinaryRowData binary) {
+        if (source.scale() == type.scale() && row instanceof BinaryRowData binary) {
             unscaled = binary.getLong(position);
         } else {
-            DecimalData value = row.getDecimal(position, type.precision(), type.scale());
+            DecimalData value = row.getDecimal(position, source.precision(), source.scale());
             unscaled = value.isCompact() && value.scale() == type.scale()
                     ? value.toUnscaledLong()
                     : rescale(value.toBigDecimal()).longValue();
@@ -43,7 +43,7 @@ final class DecimalReader {
 
     /** Returns the bytes that it appended. */
     int appendWide(RowData row, int position, BytesColumn column) {
-        DecimalData value = row.getDecimal(position, type.precision(), type.scale());
+        DecimalData value = row.getDecimal(position, source.precision(), source.scale());
         if (value == null) {
             // What a binary row gives for a value with more digits than its type.
             throw doesNotFit("a number with too many digits");

@@ -24,7 +24,7 @@ import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.io.api.Binary;
 import org.jspecify.annotations.Nullable;
 
-/** The statistics of one data file. A bound is always true; one that some reader might misread is left out. */
+/** The statistics of one data file. Bounds are always true; a file with a value that has none, such as NaN, gets only counts. */
 final class FileStatistics {
     private static final long FIRST_DAY = LocalDate.of(1, 1, 1).toEpochDay();
     private static final long LAST_DAY = LocalDate.of(9999, 12, 31).toEpochDay();
@@ -45,13 +45,15 @@ final class FileStatistics {
         this.nullCounts = new long[leaves.size()];
     }
 
-    static List<Leaf> leavesOf(WritePlan plan) {
-        return descend(new Leaf(List.of(), List.of(), plan.fileSchema()))
-                .filter(leaf -> plan.statsLeaves().contains(leaf.path))
-                .toList();
-    }
+    /** A leaf that the files do not have has no positions, and counts as null. */
+ static List<Leaf> leavesOf(WritePlan plan) {
+   Map<List<String>, Leaf> leaves = new LinkedHashMap<>();
+   plan.statsLeaves().forEach(path -> leaves.put(path, new Leaf(path, List.of(), Primitive.VOID)));
+   descend(new Leaf(List.of(), List.of(), plan.fileSchema())).forEach(leaf -> leaves.replace(leaf.path, leaf));
+   return List.copyOf(leaves.values());
+ }
 
-    private static Stream<Leaf> descend(Leaf node) {
+private static Stream<Leaf> descend(Leaf node) {
         if (!(node.type instanceof Struct struct)) {
             return Stream.of(node);
         }
@@ -70,7 +72,7 @@ final class FileStatistics {
             for (int position : leaves.get(i).positions) {
                 column = ((StructColumn) column).field(position);
             }
-            nullCounts[i] += column.nullCount();
+            nullCounts[i] += leaves.get(i).positions.isEmpty() ? batch.size() : column.nullCount();
         }
     }
 
@@ -82,26 +84,25 @@ final class FileStatistics {
         for (int i = 0; i < nullCounts.length; i++) {
             Leaf leaf = leaves.get(i);
             put(nulls, leaf.path, NODES.numberNode(nullCounts[i]));
-            Statistics<?> bounds = parquetBounds.get(leaf.path);
-            if (bounds != null && StatsColumns.hasBounds(leaf.type)) {
-                put(mins, leaf.path, bound(leaf.type, bounds.genericGetMin(), false));
-                put(maxes, leaf.path, bound(leaf.type, bounds.genericGetMax(), true));
-            }
-        }
-        return Json.write(json);
-    }
+            if (nullCounts[i] < rows && StatsColumns.hasBounds(leaf.type)) {
+   Optional<Statistics<?>> bounds = Optional.ofNullable(parquetBounds.get(leaf.path));
+   Optional<JsonNode> min = bounds.map(found -> bound(leaf.type, found.genericGetMin(), false));
+   Optional<JsonNode> max = bounds.map(found -> bound(leaf.type, found.genericGetMax(), true));
+   if (min.isPresent() && max.isPresent()) { put(mins, leaf.path, min.get()); put(maxes, leaf.path, max.get()); }
+   else {
+     // delta-rs takes one missing bound among others for a column without values, and skips the file.
+     json.remove(List.of("minValues", "maxValues"));
+   }
+  } }
+  return Json.write(json); }
 
-    private static void put(ObjectNode root, List<String> path, @Nullable JsonNode value) {
-        if (value != null) {
-            ObjectNode parent = root;
-            for (String name : path.subList(0, path.size() - 1)) {
-                parent = parent.withObjectProperty(name);
-            }
-            parent.set(path.get(path.size() - 1), value);
-        }
-    }
+ private static void put(ObjectNode root, List<String> path, JsonNode value) {
+   ObjectNode parent = root;
+   for (String name : path.subList(0, path.size() - 1)) { parent = parent.withObjectProperty(name); }
+   parent.set(path.get(path.size() - 1), value);
+ }
 
-    private @Nullable JsonNode bound(DeltaType type, Object value, boolean upper) {
+private @Nullable JsonNode bound(DeltaType type, Object value, boolean upper) {
         if (type instanceof Decimal decimal) {
             BigInteger unscaled = value instanceof Binary wide
                     ? new BigInteger(wide.getBytes())
@@ -128,13 +129,13 @@ final class FileStatistics {
 
     /** Statistics have milliseconds. Not every reader allows for a maximum that was rounded down, so it goes up. */
     private static @Nullable JsonNode timestamp(long micros, boolean upper, String zone) {
-        long rounded = upper ? micros + 999 : micros;
-        return hasFourDigitYear(Math.floorDiv(rounded, MICROS_PER_DAY))
-                ? NODES.textNode(Timestamps.formatMillis(rounded) + zone)
-                : null;
-    }
+        if (!hasFourDigitYear(Math.floorDiv(micros, MICROS_PER_DAY))) { return null; }
+ long rounded = upper ? micros + 999 : micros;
+ // The last millisecond of 9999 is a common stand-in for "never", and has none after it.
+ return NODES.textNode((hasFourDigitYear(Math.floorDiv(rounded, MICROS_PER_DAY)) ? Timestamps.formatMillis(rounded) : Timestamps.format(micros)) + zone);
+ }
 
-    private static boolean hasFourDigitYear(long day) {
+private static boolean hasFourDigitYear(long day) {
         return day >= FIRST_DAY && day <= LAST_DAY;
     }
 

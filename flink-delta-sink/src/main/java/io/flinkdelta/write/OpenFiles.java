@@ -23,7 +23,7 @@ import java.util.UUID;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
-/** The unfinished file of each partition that has one. Rolls files at the target size, and limits their number. */
+/** The unfinished file of each partition that has one. Rolls files at the target size. */
 final class OpenFiles implements Closeable {
     private static final int MAX_OPEN = 64;
 
@@ -61,9 +61,7 @@ final class OpenFiles implements Closeable {
     }
 
     void write(PartitionKey key, StructColumn page) throws IOException {
-        if (open.size() >= MAX_OPEN && !open.containsKey(key)) {
-            finishOldest();
-        }
+        
         DataFile file = open.containsKey(key) ? requireNonNull(open.remove(key)) : create(key);
         open.put(key, file);
         file.write(page);
@@ -100,12 +98,15 @@ final class OpenFiles implements Closeable {
                 .sum();
     }
 
-    /** Frees memory, stalest file first. It ends row groups, and finishes files only when their footers are the load. */
-    void shrinkTo(long limit) throws IOException {
-        while (!open.isEmpty() && footerBytes() > limit / 2) {
-            finishOldest();
-        }
-        for (DataFile file : open.values()) {
+    /** Whether a file must be finished, for their number or for the memory of their footers. */
+ boolean areTooMany(long footerLimit) { return open.size() > MAX_OPEN || footerBytes() > footerLimit; }
+
+ PartitionKey stalest() { return open.keySet().iterator().next(); }
+
+ /** Ends row groups, stalest file first, until the files hold no more than {@code limit}. */
+ void shrinkTo(long limit) throws IOException {
+
+for (DataFile file : open.values()) {
             if (memoryBytes() <= limit) {
                 return;
             }
@@ -113,11 +114,9 @@ final class OpenFiles implements Closeable {
         }
     }
 
-    private void finishOldest() throws IOException {
-        finish(open.keySet().iterator().next());
-    }
+    
 
-    /** Finishes the partition's file, if it has one. */
+/** Finishes the partition's file, if it has one. */
     void finish(PartitionKey key) throws IOException {
         try (DataFile file = open.remove(key)) {
             if (file != null) {
@@ -129,7 +128,7 @@ final class OpenFiles implements Closeable {
     /** Finishes all files, and hands over those finished since the last call. */
     List<AddFile> finishAll() throws IOException {
         while (!open.isEmpty()) {
-            finishOldest();
+            finish(stalest());
         }
         List<AddFile> files = List.copyOf(finished);
         finished.clear();

@@ -1,5 +1,6 @@
 package io.flinkdelta.write;
 
+import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.batch.PartitionKey;
 import io.flinkdelta.batch.Selection;
@@ -18,7 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Groups the rows of a batch by partition, column by column. Text is made once per partition, not per row. */
 final class Partitioner {
-    private final List<Integer> positions;
+    private static final Set<DeltaType> TIMES = Set.of(Primitive.DATE, Primitive.TIMESTAMP, Primitive.TIMESTAMP_NTZ);
+
+private final List<Integer> positions;
     private final List<Field> columns;
 
     Partitioner(WritePlan plan) {
@@ -29,12 +32,12 @@ final class Partitioner {
     /** The rows of one partition. */
     record Group(PartitionKey key, Selection rows) {}
 
-    List<Group> split(StructColumn batch) {
-        int rows = batch.size();
+    List<Group> split(List<Column> batch) {
+        int rows = batch.get(0).size();
         int[] groupOf = new int[rows];
         int groups = 1;
         for (int position : positions) {
-            groups = refine(groupOf, batch.field(position));
+            groups = refine(groupOf, batch.get(position));
         }
 
         // A counting sort, which keeps the rows of each group in their order.
@@ -79,17 +82,20 @@ final class Partitioner {
         return pairs.size();
     }
 
-    private PartitionKey keyOf(StructColumn batch, int row) {
+    private PartitionKey keyOf(List<Column> batch, int row) {
         List<@Nullable String> values = new ArrayList<>(columns.size());
         for (int i = 0; i < columns.size(); i++) {
             Field field = columns.get(i);
-            Column column = batch.field(positions.get(i));
+            Column column = batch.get(positions.get(i));
             String text = column.isNull(row) ? "" : ValueText.format(field.type(), column, row);
             if (text.isEmpty() && !field.nullable()) {
                 throw new DeltaException("the partition column '" + field.name() + "' cannot be null, but a row has an"
                         + " empty value there, which Delta reads as null. Filter such rows out or give them a value.");
             }
-            values.add(text.isEmpty() ? null : text);
+            if (TIMES.contains(field.type()) && !text.isEmpty() && (!Character.isDigit(text.charAt(0)) || text.startsWith("0000"))) {
+   throw new DeltaException("the partition column '" + field.name() + "' has the value " + text + ", and other engines cannot read a table with a partition outside the years 1 to 9999. Check the unit in which it was read.");
+ }
+ values.add(text.isEmpty() ? null : text);
         }
         return new PartitionKey(values);
     }

@@ -41,7 +41,9 @@ final class RowShredder {
 
     RowShredder(WritePlan plan) {
         this.batch = StructColumn.of(plan.columns());
-        this.root = bind("", plan.columns(), plan.input(), 0, false, batch);
+        // A computed column may arrive as null, whatever the table says of it.
+ Struct arriving = new Struct(plan.columns().fields().stream().map(column -> plan.isComputed(column) ? Field.optional(column.name(), column.type()) : column).toList());
+ this.root = bind("", arriving, plan.input(), 0, false, batch);
         // A binary partition value is stored in the log, as text.
         plan.partitionPositions().stream()
                 .map(position -> root.children[position])
@@ -64,9 +66,7 @@ final class RowShredder {
         BINARY,
         VARIANT,
         ROW,
-        ARRAY,
-        MAP
-    }
+        ARRAY, MAP, ABSENT }
 
     /** Where a column's values come from and go to. One class and a switch, so that the JIT inlines every read. */
     private static final class Slot {
@@ -79,7 +79,7 @@ final class RowShredder {
         /** The fields of a row, or the precision of a timestamp. */
         final int width;
 
-        final @Nullable DecimalReader decimal;
+        final @Nullable DecimalReader decimal; final @Nullable Widener widener;
         /** The size of one entry here and in the fields below, without strings' bytes and lists' elements. */
         final long entryBytes;
 
@@ -92,7 +92,9 @@ final class RowShredder {
                 Column column,
                 Slot... children) {
             this.path = path;
-            this.kind = kindOf(type);
+            DeltaType from = !type.children().isEmpty() || position < 0 ? type : FlinkTypes.primitive(source);
+  this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, path) : null;
+  this.kind = position < 0 ? Kind.ABSENT : kindOf(from instanceof Decimal ? type : from);
             this.position = position;
             this.nullable = nullable;
             this.column = column;
@@ -100,13 +102,9 @@ final class RowShredder {
             this.width = kind == Kind.TIMESTAMP
                     ? LogicalTypeChecks.getPrecision(source)
                     : source.getChildren().size();
-            this.decimal = type instanceof Decimal exact ? new DecimalReader(exact, path) : null;
+            this.decimal = from instanceof Decimal read ? new DecimalReader(read, (Decimal) type, path) : null;
             this.entryBytes = BYTES_PER_ENTRY
-                    + (kind == Kind.ROW
-                            ? Arrays.stream(children)
-                                    .mapToLong(slot -> slot.entryBytes)
-                                    .sum()
-                            : 0);
+                    + (kind == Kind.ROW ? Arrays.stream(children).mapToLong(slot -> slot.entryBytes).sum() : 0);
         }
     }
 
@@ -131,10 +129,10 @@ final class RowShredder {
             Map<String, Integer> positions = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
             ((RowType) source).getFieldNames().forEach(name -> positions.put(name, positions.size()));
             for (Field field : struct.fields()) {
-                int from = requireNonNull(positions.get(field.name()));
+                Integer from = positions.get(field.name());
                 String child = path.isEmpty() ? field.name() : path + "." + field.name();
                 Column target = ((StructColumn) column).field(children.size());
-                children.add(bind(child, field.type(), sources.get(from), from, field.nullable(), target));
+                children.add(from == null ? new Slot(child, field.type(), source, -1, true, target) : bind(child, field.type(), sources.get(from), from, field.nullable(), target));
             }
         } else if (type instanceof ArrayOf array) {
             Column elements = ((ListColumn) column).elements();
@@ -200,9 +198,7 @@ final class RowShredder {
     }
 
     private void appendValue(Slot slot, RowData row, int at) {
-        if (row.isNullAt(at)) {
-            appendNull(slot);
-        } else if (slot.column instanceof LongColumn column) {
+        if (at < 0 || row.isNullAt(at)) { appendNull(slot); } else if (slot.widener != null) { slot.widener.append(readLong(slot, row, at), slot.column); } else if (slot.column instanceof LongColumn column) {
             column.append(readLong(slot, row, at));
         } else if (slot.kind == Kind.STRING) {
             bytes += StringReader.append(row, at, (BytesColumn) slot.column);

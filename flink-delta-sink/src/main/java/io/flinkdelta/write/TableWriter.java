@@ -29,7 +29,7 @@ public final class TableWriter implements Closeable {
     private final long batchBytes;
     private final List<Integer> filePositions;
     private final RowShredder shredder;
-    private final Partitioner partitioner;
+    private final RowRules rules; private final IdentityValues identities; private final Partitioner partitioner;
     private final StructColumn page;
     private final OpenFiles files;
     private final PartitionSet waiting;
@@ -44,7 +44,7 @@ public final class TableWriter implements Closeable {
         this.sharedBytes = limits.memory() / 2;
         this.filePositions = plan.filePositions();
         this.shredder = new RowShredder(plan);
-        this.partitioner = new Partitioner(plan);
+        this.rules = plan.rules(); this.identities = new IdentityValues(storage); this.partitioner = new Partitioner(plan);
         this.page = StructColumn.of(plan.fileSchema());
         this.files = new OpenFiles(plan, storage, limits.fileSize());
         this.waiting = new PartitionSet(spillFolder);
@@ -63,17 +63,16 @@ public final class TableWriter implements Closeable {
         if (shredder.rows() > 0) {
             distribute();
         }
-        writeOutAll();
-        return files.finishAll();
+        writeOutAll(); trimWorkingBuffers(); return files.finishAll();
     }
 
     private void distribute() throws IOException {
-        StructColumn batch = shredder.seal();
-        List<Column> columns = filePositions.stream().map(batch::field).toList();
+        List<Column> batch = rules.apply(shredder.seal(), identities);
+        List<Column> columns = filePositions.stream().map(batch::get).toList();
         List<Partitioner.Group> groups = partitioner.split(batch);
         for (Partitioner.Group group : groups) {
             Partition partition = waiting.add(group.key(), columns, group.rows());
-            boolean hasPage = partition.rows() >= ParquetWriter.PAGE_ROWS || partition.heapBytes() >= batchBytes;
+            boolean hasPage = partition.rows() >= ParquetWriter.PAGE_ROWS || partition.heapBytes() >= fullPageBytes();
             if (hasPage
                     && (partition.memoryBytes() >= limits.hotPartitionBytes() || files.hasOpenRowGroup(group.key()))) {
                 encode(partition);
@@ -83,10 +82,13 @@ public final class TableWriter implements Closeable {
         batchRows = Math.min(groups.size() * ROWS_PER_PARTITION_AND_BATCH, ParquetWriter.PAGE_ROWS);
     }
 
-    private void encode(Partition partition) throws IOException {
+    /** A little under a batch, so that one batch of one partition is a page. */
+ private long fullPageBytes() { return batchBytes * 3 / 4; }
+
+ private void encode(Partition partition) throws IOException {
         waiting.drain(partition, page, heapBytes -> {
             pageBytes += heapBytes;
-            if (page.size() >= ParquetWriter.PAGE_ROWS || pageBytes >= batchBytes) {
+            if (page.size() >= ParquetWriter.PAGE_ROWS || pageBytes >= fullPageBytes()) {
                 writePage(partition.key());
             }
         });
@@ -103,7 +105,15 @@ public final class TableWriter implements Closeable {
     }
 
     private void keepWithinBudget() throws IOException {
-        sharedBytes = Math.max(limits.memory() / 4, limits.memory() - trimWorkingBuffers() - batchBytes);
+        trimWorkingBuffers();
+ sharedBytes = Math.max(limits.memory() / 4, limits.memory() - workingBytes() - batchBytes);
+ while (files.areTooMany(sharedBytes / 4)) {
+   // The rows that still wait for this file would make a tiny one of their own.
+   PartitionKey stalest = files.stalest();
+   Optional<Partition> rest = waiting.find(stalest);
+   if (rest.isPresent()) { encode(rest.get()); }
+   files.finish(stalest);
+ }
         if (waiting.indexBytes() > sharedBytes / 4 || waiting.spilledBytes() > limits.spillBytes()) {
             writeOutAll();
         }
@@ -116,15 +126,11 @@ public final class TableWriter implements Closeable {
         }
     }
 
-    /** Returns what the working buffers hold afterwards. */
-    private long trimWorkingBuffers() {
-        return shredder.retainedBytes()
-                + page.retainedBytes()
-                + waiting.trimScratch(2 * batchBytes)
-                + files.buffer().trim(3 * batchBytes);
-    }
+    private void trimWorkingBuffers() { waiting.trimScratch(2 * batchBytes); files.buffer().trim(3 * batchBytes); }
 
-    private void writeOutAll() throws IOException {
+ private long workingBytes() { return shredder.retainedBytes() + page.retainedBytes() + waiting.scratchBytes() + files.buffer().retainedBytes(); }
+
+private void writeOutAll() throws IOException {
         for (Partition partition : waiting.partitions()) {
             encode(partition);
             files.finish(partition.key());
@@ -133,7 +139,7 @@ public final class TableWriter implements Closeable {
 
     /** All the memory that this writer holds for rows, as the budget counts it. */
     long memoryBytes() {
-        return trimWorkingBuffers() + files.memoryBytes() + waiting.memoryBytes() + waiting.indexBytes();
+        return workingBytes() + files.memoryBytes() + waiting.memoryBytes() + waiting.indexBytes();
     }
 
     /** Drops the rows that were not flushed, and deletes their files. */

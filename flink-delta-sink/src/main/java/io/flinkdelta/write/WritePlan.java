@@ -26,15 +26,19 @@ public final class WritePlan {
     private final List<Integer> filePositions = new ArrayList<>();
     private final Struct physical;
     private final Set<List<String>> statsLeaves;
-    private final boolean partitionColumnsInFiles;
+    private final boolean partitionColumnsInFiles; private final Predicate<Field> isComputed; private final RowRules rules;
 
-    public WritePlan(RowType input, TableState table) {
-        WriteRequirements.check(table);
-        this.input = input;
-        this.table = table;
-        this.columns =
-                ColumnMatcher.match(FlinkTypes.toDelta(input), table.metadata().parseSchema());
-        this.physical = table.physical(columns);
+    public WritePlan(RowShape rows, TableState table) {
+  TableRules tableRules = new TableRules(table);
+  Struct supplied = rows.schema();
+  Predicate<Field> isOmitted = column -> supplied.find(column.name()).filter(field -> !rows.omitted().contains(field.name())).isEmpty();
+  this.isComputed = column -> tableRules.generation(column).isPresent() || tableRules.identity(column).isPresent()
+        || (isOmitted.test(column) && tableRules.defaultValue(column).isPresent());
+  this.input = rows.type();
+  this.table = table;
+  this.columns = ColumnMatcher.match(supplied, table, isComputed);
+
+this.physical = table.physical(columns);
         this.statsLeaves = StatsColumns.of(table);
         this.partitionColumnsInFiles =
                 table.needsPartitionColumnsInFiles() || table.get(TableProperty.PARTITION_COLUMNS_IN_FILES);
@@ -42,7 +46,7 @@ public final class WritePlan {
         Map<String, Integer> positions = columns.positions();
         for (String name : table.metadata().partitionColumns()) {
             Integer position = positions.remove(name);
-            if (position == null) {
+            if (position == null || (supplied.find(name).isEmpty() && !isComputed.test(columns.fields().get(position)))) {
                 throw new DeltaException("its partition column '" + name + "' is absent from the input. Supply it.");
             }
             partitionPositions.add(position);
@@ -54,20 +58,25 @@ public final class WritePlan {
         }
         filePositions.addAll(new TreeSet<>(positions.values()));
         if (partitionColumnsInFiles) {
-            filePositions.addAll(partitionPositions);
-        }
+            filePositions.addAll(partitionPositions); }
+this.rules = new RowRules(tableRules, columns, partitionPositions, isOmitted, rows.zone());
     }
 
     public FileLayout layout() {
         return new FileLayout(
-                table.metadata().id(), SchemaJson.write(physical), physicalPartitionNames(), partitionColumnsInFiles);
+                table.metadata().id(), SchemaJson.write(physical), physicalPartitionNames(), partitionColumnsInFiles, new TableRules(table).enforced());
     }
 
     RowType input() {
         return input;
     }
 
-    /** The supplied columns, in the table's order and under its logical names. Positions refer to these. */
+    RowRules rules() { return rules; }
+
+ /** Whether the rules fill in a column where the input has null. */
+ boolean isComputed(Field column) { return isComputed.test(column); }
+
+ /** The written columns, in the table's order and under its logical names. Positions refer to these. */
     Struct columns() {
         return columns;
     }

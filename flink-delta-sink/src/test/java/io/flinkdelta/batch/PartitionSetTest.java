@@ -105,7 +105,7 @@ class PartitionSetTest {
             Partition small = set.add(A, columns(), rows(0));
             set.add(B, columns(), rows(4));
             Partition large = set.add(B, columns(), rows(1, 2));
-            assertThat(List.of(set.rows(), small.rows(), large.rows())).containsExactly(4L, 1L, 3L);
+            assertThat(List.of(small.rows(), large.rows())).containsExactly(1L, 3L);
             assertThat(set.memoryBytes()).isEqualTo(small.memoryBytes() + large.memoryBytes());
 
             set.spillDownTo(small.memoryBytes());
@@ -114,17 +114,17 @@ class PartitionSetTest {
             assertThat(set.spilledBytes()).isPositive();
             assertThat(spillFolder).as("a killed process leaves no file").isEmptyDirectory();
 
-            set.add(B, columns(), rows(3));
+            set.add(B, columns(), rows(3)); set.spillDownTo(0); set.add(B, columns(), rows(0));
             StructColumn drained = StructColumn.of(TYPE);
             set.drain(large, drained, heapBytes -> {});
 
             BytesColumn strings = (BytesColumn) drained.field(1);
             assertThat(IntStream.range(0, drained.size())
                             .mapToObj(i -> strings.isNull(i) ? null : new String(strings.get(i), UTF_8)))
-                    .containsExactly("s4", "s1", null, "s3");
+                    .containsExactly("s4", "s1", null, "s3", "s0");
             assertThat(((ListColumn) drained.field(2)).offsets()).startsWith(0, 4, 5, 5, 8);
             assertThat(set.partitions()).containsExactly(small);
-            assertThat(set.spilledBytes()).isZero();
+            set.drain(small, drained, heapBytes -> {}); assertThat(set.spilledBytes()).isZero();
         }
     }
 }

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The files under state/ are what released versions wrote. They must load for ever, so never edit one. */
 class StateSerializerTest {
     private static final List<WrittenFiles> WRITTEN = List.of(new WrittenFiles(
-            new FileLayout("table", "{}", List.of("p"), false),
+            new FileLayout("table", "{}", List.of("p"), false, Set.of("rule")),
             List.of(new AddFile(
                     "p=a/f.parquet",
                     Collections.singletonMap("p", null),
@@ -49,7 +49,7 @@ class StateSerializerTest {
                 "pending-commit-v1.json",
                 PendingCommit.class,
                 new PendingCommit(
-                        "table", "app", new ChainLink(1, 2), new ChainLink(2, 3), 7, 1000, WRITTEN, overwrite));
+                        "table", "app", new ChainLink(1, 2), new ChainLink(2, 3), 7, 1000, WRITTEN, overwrite, new SchemaChange("{}", List.of("p"))));
     }
 
     @Test
@@ -60,7 +60,9 @@ class StateSerializerTest {
                 new ChainState("table", "app", new ChainLink(2, 3), 1000, WRITTEN, true));
     }
 
-    @ParameterizedTest
+    @Test void writerState() throws IOException { assertReadsAndWrites("writer-state-v1.json", WriterState.class, new WriterState("table")); }
+
+@ParameterizedTest
     @ValueSource(ints = {0, 2})
     void anUnknownVersionIsRejected(int version) {
         assertThatThrownBy(() -> new StateSerializer<>(ChainState.class).deserialize(version, "{}".getBytes(UTF_8)))

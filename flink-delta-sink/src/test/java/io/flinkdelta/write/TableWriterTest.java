@@ -26,8 +26,7 @@ class TableWriterTest {
     Path folder;
 
     private TableWriter writer() {
-        WritePlan plan = new WritePlan(
-                TYPE,
+        WritePlan plan = new WritePlan(Fixtures.shape(TYPE),
                 Fixtures.definition(TYPE, Map.of("delta.parquet.compression.codec", "none"), "p")
                         .toNewTable());
         return new TableWriter(
@@ -39,7 +38,7 @@ class TableWriterTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, interleaved", "5, interleaved", "200, interleaved", "200, sorted", "200, skewed"})
+    @CsvSource({"1, interleaved", "5, interleaved", "200, interleaved", "200, sorted", "125, sorted", "160, sorted", "200, skewed"})
     void twentyBudgetsOfRowsStayWithinOneAndMakeFewFiles(int partitions, String order) throws IOException {
         int rows = 400_000;
         Random random = new Random(1);
@@ -60,7 +59,7 @@ class TableWriterTest {
 
         assertThat(peak).isBetween(BUDGET / 4, BUDGET);
         assertThat(files.stream().mapToLong(AddFile::countRows).sum()).isEqualTo(rows);
-        assertThat(files).hasSizeBetween(partitions, partitions + 3);
+        assertThat(files).map(AddFile::partitionValues).hasSizeBetween(partitions, partitions + 3);
     }
 
     @Test

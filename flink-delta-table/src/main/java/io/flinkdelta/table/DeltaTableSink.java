@@ -1,5 +1,6 @@
 package io.flinkdelta.table;
 
+import org.apache.flink.table.connector.sink.abilities.SupportsTargetColumnWriting;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.time.ZoneId;
@@ -16,12 +17,12 @@ import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.table.types.logical.RowType;
 
 /** One INSERT into a Delta table. It hands the DDL to the DataStream sink's builder, which does the checking. */
-final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, SupportsOverwrite {
+final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, SupportsOverwrite, SupportsTargetColumnWriting {
     private final ResolvedCatalogTable table;
     private final SqlOptions options;
     private final ZoneId sessionZone;
     private Map<String, String> staticPartition = Map.of();
-    private boolean overwrite;
+    private Set<String> omitted = Set.of(); private boolean overwrite;
 
     DeltaTableSink(ResolvedCatalogTable table, SqlOptions options, ZoneId sessionZone) {
         this.table = table;
@@ -40,8 +41,16 @@ final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, Su
         staticPartition = new LinkedHashMap<>(partition);
     }
 
-    @Override
-    public void applyOverwrite(boolean replaces) {
+    /** The planner sends null for the columns that a statement leaves out, which may have a default. */
+ @Override
+ public boolean applyTargetColumns(int[][] targets) {
+   List<String> names = table.getResolvedSchema().getColumnNames();
+   omitted = new HashSet<>(rowType().getFieldNames());
+   Arrays.stream(targets).forEach(path -> omitted.remove(names.get(path[0])));
+   return true;
+ }
+
+ @Override public void applyOverwrite(boolean replaces) {
         overwrite = replaces;
     }
 
@@ -50,7 +59,8 @@ final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, Su
         RowType rowType = rowType();
         DeltaSinkBuilder sink = DeltaSink.forRowData(options.path(), rowType)
                 .withPartitionColumns(table.getPartitionKeys().toArray(String[]::new));
-        options.forSink().forEach(sink::withOption);
+        sink.withProjection(Projection::onto).withOmittedColumns(omitted.stream().filter(name -> !staticPartition.containsKey(name)).collect(Collectors.toSet()));
+options.forSink().forEach(sink::withOption);
         Optional.ofNullable(table.getComment()).filter(text -> !text.isEmpty()).ifPresent(sink::withComment);
         if (overwrite) {
             sink.withOverwrite(StaticPartition.values(staticPartition, rowType, sessionZone));
@@ -73,7 +83,7 @@ final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, Su
     public DynamicTableSink copy() {
         DeltaTableSink copy = new DeltaTableSink(table, options, sessionZone);
         copy.staticPartition = staticPartition;
-        copy.overwrite = overwrite;
+        copy.omitted = omitted; copy.overwrite = overwrite;
         return copy;
     }
 

@@ -24,16 +24,19 @@ public final class DeltaRs {
         }
     }
 
-    /** Appends rows of {@link Ids#TYPE}, one a commit. */
+    /** Counts the rows with a number in a column by the PyArrow reader, which uses statistics in its own way. */
+ public static int countWithPyArrow(Path table, String column, String number) throws Exception { return Integer.parseInt(run("count", table.toString(), column, number).strip()); }
+
+ /** Appends rows of {@link Ids#TYPE}, one a commit. */
     public static void append(Path table, long firstId, int commits) throws Exception {
         run("append", table.toString(), Long.toString(firstId), Integer.toString(commits));
     }
 
-    private static void run(String... args) throws Exception {
+    private static String run(String... args) throws Exception {
         ProcessBuilder python = new ProcessBuilder(
                 PYTHON,
                 Path.of(DeltaRs.class.getResource("/delta_rs.py").toURI()).toString());
         python.command().addAll(List.of(args));
-        Processes.run(python, 0);
+        return Processes.run(python, 0);
     }
 }

@@ -1,0 +1,39 @@
+package io.flinkdelta.log;
+
+import io.flinkdelta.schema.DeltaType.Struct;
+
+/**
+ * The evolution that a job asks for. It is stated as the job's columns, not as a finished schema, so that it can be
+ * applied anew to whatever another writer has made of the table.
+ *
+ * @param newPartitionColumns null to merge the columns into the schema; otherwise they replace it
+ */
+public record SchemaChange(String schemaString, @Nullable List<String> newPartitionColumns) implements Serializable {
+
+    /** Returns the table after the change; an equal one if there is nothing to do. */
+    public TableState applyTo(TableState table) {
+        Struct wanted = SchemaJson.parse(schemaString);
+        Struct current = table.metadata().parseSchema();
+        if (newPartitionColumns == null) {
+            Struct merged = new SchemaMerge(table).merge(current, wanted);
+            return merged.equals(current) ? table : table.withSchema(merged);
+        }
+        if (ColumnMapping.strip(current).equals(wanted) && newPartitionColumns.equals(table.metadata().partitionColumns())) {
+            return table;
+        }
+        if (!StatsColumns.clusteringColumns(table).isEmpty() || table.needsPartitionColumnsInFiles()) {
+            throw new DeltaException("its schema cannot be replaced while it is clustered or compatible with Iceberg. Turn that off, or write to a new table.");
+        }
+        TableState replaced = table.withMetadata(table.metadata().withPartitionColumns(newPartitionColumns)).withSchema(wanted);
+        NewTable.requireStatsColumns(replaced, replaced.metadata().configuration());
+        return replaced;
+    }
+
+    /**
+     * Whether the change must be committed before files are written for it. Files hold the ids of mapped columns, so
+     * two jobs that each took the next free id for a column of their own could not both commit.
+     */
+    public boolean needsColumnIds(TableState table) {
+        return newPartitionColumns == null && ColumnMapping.maxId(applyTo(table)) != ColumnMapping.maxId(table);
+    }
+}

@@ -1,0 +1,75 @@
+package io.flinkdelta.log;
+
+/** What a table demands of each row, as its schema and properties state it. A feature's rules bind only with the feature. */
+public record TableRules(TableState table) {
+    public static final String GENERATION = "delta.generationExpression";
+    static final String CONSTRAINT_PREFIX = "delta.constraints.";
+
+    private static final String INVARIANT = "delta.invariants";
+    private static final String DEFAULT = "CURRENT_DEFAULT";
+    private static final String LIMITED_TYPE = "__CHAR_VARCHAR_TYPE_STRING";
+
+    /** The conditions that every row must meet, by a description of each. */
+    public Map<String, String> conditions() {
+        Map<String, String> conditions = new LinkedHashMap<>();
+        constraintsIn(table.metadata().configuration()).forEach((name, sql) -> conditions.put("the CHECK constraint '" + name + "' (" + sql + ")", sql));
+        table.metadata().parseSchema().allFields().forEach(field -> field.text(INVARIANT).ifPresent(json -> {
+            String sql = Json.parse(json).at("/expression/expression").asText();
+            conditions.put("the invariant (" + sql + ")", sql);
+        }));
+        return conditions;
+    }
+
+    /** The CHECK constraints among some properties, by name in lower case. */
+    static Map<String, String> constraintsIn(Map<String, String> properties) {
+        Map<String, String> constraints = new TreeMap<>();
+        properties.forEach((key, sql) -> {
+            String lower = key.toLowerCase(Locale.ROOT);
+            if (lower.startsWith(CONSTRAINT_PREFIX)) {
+                constraints.put(lower.substring(CONSTRAINT_PREFIX.length()), sql);
+            }
+        });
+        return constraints;
+    }
+
+    public Optional<String> generation(Field column) {
+        return column.text(GENERATION).filter(sql -> table.protocol().supports(TableFeature.GENERATED_COLUMNS));
+    }
+
+    public Optional<String> defaultValue(Field column) {
+        return column.text(DEFAULT).filter(sql -> table.protocol().supports(TableFeature.COLUMN_DEFAULTS));
+    }
+
+    public Optional<IdentityColumn> identity(Field column) {
+        return IdentityColumn.of(column).filter(identity -> table.protocol().supports(TableFeature.IDENTITY_COLUMNS));
+    }
+
+    /** The field's type in Spark's spelling, if CHAR or VARCHAR occurs in it. */
+    public static Optional<String> limitedType(Field field) {
+        return field.text(LIMITED_TYPE);
+    }
+
+    /** Whether a writer has anything to compute or check beyond types and nulls. */
+    public boolean isEmpty() {
+        return enforced().isEmpty() && table.metadata().parseSchema().fields().stream().allMatch(column -> defaultValue(column).isEmpty());
+    }
+
+    /** A description of each rule that written rows obey. Columns go by their physical name, which a rename keeps. */
+    public Set<String> enforced() {
+        Set<String> rules = new TreeSet<>(conditions().keySet());
+        table.metadata().parseSchema().allFields().forEach(field -> {
+            String of = " of '" + field.text(Field.PHYSICAL_NAME).orElse(field.name()) + "'";
+            generation(field).ifPresent(sql -> rules.add("the generation expression (" + sql + ")" + of));
+            identity(field).ifPresent(identity -> rules.add("the identity" + of));
+            limitedType(field).ifPresent(type -> rules.add("the length limit " + type + of));
+        });
+        return rules;
+    }
+
+    /** The expressions in which a name occurs as a word. Changing that column could change what they mean. */
+    public List<String> expressionsNaming(String name) {
+        Pattern word = Pattern.compile("(?iu)(?<!\\w)" + Pattern.quote(name.replace("`", "``")) + "(?!\\w)");
+        Stream<String> generations = table.metadata().parseSchema().fields().stream().flatMap(column -> generation(column).stream());
+        return Stream.concat(conditions().values().stream(), generations).filter(sql -> word.matcher(sql).find()).toList();
+    }
+}

@@ -1,0 +1,20 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.schema.DeltaType.Struct;
+
+/**
+ * The rows that a job sends.
+ *
+ * @param type how they are laid out
+ * @param schemaString the same columns as they are to be stored, after any casts
+ * @param omitted columns that are null only because the statement left them out
+ * @param zone the time zone of the table's expressions
+ */
+public record RowShape(RowType type, String schemaString, Set<String> omitted, ZoneId zone) implements Serializable {
+
+    
+
+    Struct schema() {
+        return SchemaJson.parse(schemaString);
+    }
+}

@@ -1,0 +1,40 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.schema.DeltaType.Decimal;
+import io.flinkdelta.schema.DeltaType.Primitive;
+
+/** Carries out a lossless cast, from a value as a {@link LongColumn} holds it. */
+record Widener(DeltaType from, DeltaType to, String path) {
+    private static final long MICROS_PER_DAY = 86_400_000_000L;
+
+    /** Integers of all widths are held alike, and {@link DecimalReader} rescales by itself. */
+    static boolean isNeeded(DeltaType from, DeltaType to) {
+        return !from.equals(to) && !(from instanceof Decimal)
+                && (to instanceof Decimal || to == Primitive.FLOAT || to == Primitive.DOUBLE || to == Primitive.TIMESTAMP_NTZ);
+    }
+
+    void append(long value, Column column) {
+        if (to instanceof Decimal decimal) {
+            BigInteger unscaled = BigDecimal.valueOf(value).setScale(decimal.scale(), RoundingMode.UNNECESSARY).unscaledValue();
+            if (column instanceof BytesColumn wide) {
+                wide.appendSignExtended(unscaled.toByteArray(), decimal.byteLength());
+            } else {
+                ((LongColumn) column).append(unscaled.longValueExact());
+            }
+        } else {
+            ((LongColumn) column).append(convert(value));
+        }
+    }
+
+    private long convert(long value) {
+        if (to == Primitive.FLOAT) {
+            return Float.floatToRawIntBits((float) value);
+        } else if (to == Primitive.DOUBLE) {
+            return Double.doubleToRawLongBits(from == Primitive.FLOAT ? (double) Float.intBitsToFloat((int) value) : (double) value);
+        } else if (Math.abs(value) > Long.MAX_VALUE / MICROS_PER_DAY) {
+            throw new DeltaException("the column '" + path + "' has the date " + LocalDate.ofEpochDay(value)
+                    + ", beyond what a timestamp can hold. Check the unit in which it was read.");
+        }
+        return value * MICROS_PER_DAY;
+    }
+}
