@@ -74,6 +74,13 @@
                     <exclude>META-INF/versions/**</exclude>
                   </excludes>
                 </filter>
+                <filter>
+                  <artifact>org.apache.spark:*</artifact>
+                  <includes>
+                    <include>META-INF/NOTICE</include>
+                    <include>org/apache/spark/sql/catalyst/parser/SqlBase*.class</include>
+                  </includes>
+                </filter>
               </filters>
               <!-- zstd-jni stays where it is: its native code is bound to its class names. -->
               <relocations>
@@ -90,6 +97,10 @@
                   <shadedPattern>io.flinkdelta.shaded.aircompressor</shadedPattern>
                 </relocation>
                 <relocation>
+                  <pattern>org.antlr</pattern>
+                  <shadedPattern>io.flinkdelta.shaded.antlr</shadedPattern>
+                </relocation>
+                <relocation>
                   <pattern>org.apache.arrow</pattern>
                   <shadedPattern>io.flinkdelta.shaded.arrow</shadedPattern>
                 </relocation>
@@ -100,6 +111,10 @@
                 <relocation>
                   <pattern>org.apache.parquet</pattern>
                   <shadedPattern>io.flinkdelta.shaded.parquet</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.spark</pattern>
+                  <shadedPattern>io.flinkdelta.shaded.spark</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>org.locationtech.jts</pattern>

@@ -15,7 +15,7 @@ class ArchitectureTest {
     private static final List<List<String>> LAYERS = List.of(
             List.of("sink"),
             List.of("write"),
-            List.of("batch"),
+            List.of("batch", "expression"),
             List.of("log"),
             List.of("parquet"),
             List.of("column"),

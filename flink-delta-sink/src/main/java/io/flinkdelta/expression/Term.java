@@ -1,0 +1,86 @@
+package io.flinkdelta.expression;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.schema.DeltaType;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A compiled part of an expression.
+ *
+ * @param steps the most operations that one evaluation takes
+ */
+record Term(DeltaType type, Dependence dependence, long steps, Evaluator evaluator) {
+    /** BETWEEN and its like evaluate an operand twice, so nesting them would take exponential time. */
+    static final int MAX_STEPS = 100_000;
+
+    /** What the value depends on, least first. Spark types a literal by its digits, but not a computed constant. */
+    enum Dependence {
+        LITERAL,
+        CONSTANT,
+        ROW,
+        CLOCK
+    }
+
+    interface Evaluator {
+        @Nullable
+        Object evaluate(List<Column> columns, int row);
+    }
+
+    interface Conversion {
+        @Nullable
+        Object apply(Object value);
+    }
+
+    static Term literal(DeltaType type, @Nullable Object value) {
+        return new Term(type, Dependence.LITERAL, 1, (columns, row) -> value);
+    }
+
+    /** Makes a term that depends on nothing but its inputs. If they are constant, it is evaluated only once. */
+    static Term of(DeltaType type, List<Term> inputs, Evaluator evaluator) {
+        Dependence dependence = Dependence.CONSTANT;
+        long steps = 1;
+        for (Term input : inputs) {
+            dependence = Collections.max(List.of(dependence, input.dependence));
+            steps += input.steps;
+        }
+        if (steps > MAX_STEPS) {
+            throw new DeltaException("the expression takes more than " + MAX_STEPS + " steps a row. Simplify it.");
+        }
+        Term term = new Term(type, dependence, steps, evaluator);
+        return term.isConstant() ? term.folded() : term;
+    }
+
+    private Term folded() {
+        try {
+            Object value = constantValue();
+            return new Term(type, dependence, 1, (columns, row) -> value);
+        } catch (DeltaException onlyIfARowTakesThisBranch) {
+            return this;
+        }
+    }
+
+    boolean isConstant() {
+        return dependence == Dependence.LITERAL || dependence == Dependence.CONSTANT;
+    }
+
+    @Nullable
+    Object constantValue() {
+        return evaluate(List.of(), 0);
+    }
+
+    @Nullable
+    Object evaluate(List<Column> columns, int row) {
+        return evaluator.evaluate(columns, row);
+    }
+
+    /** Converts every value but null. */
+    Term map(DeltaType result, Conversion conversion) {
+        return of(result, List.of(this), (columns, row) -> {
+            Object value = evaluate(columns, row);
+            return value == null ? null : conversion.apply(value);
+        });
+    }
+}
