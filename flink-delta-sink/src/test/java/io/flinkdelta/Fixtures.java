@@ -2,11 +2,15 @@ package io.flinkdelta;
 
 import io.flinkdelta.log.TableDefinition;
 import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.schema.SchemaJson;
 import io.flinkdelta.storage.Storage;
 import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.write.RowShape;
 import java.nio.file.Path;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 
@@ -26,5 +30,7 @@ public final class Fixtures {
         return TablePath.parse(table.toString()).open();
     }
 
-public static RowShape shape(RowType type) { return new RowShape(type, SchemaJson.write(FlinkTypes.toDelta(type)), Set.of(), ZoneOffset.UTC); }
+    public static RowShape shape(RowType type) {
+        return new RowShape(type, SchemaJson.write(FlinkTypes.toDelta(type)), Set.of(), ZoneOffset.UTC);
+    }
 }

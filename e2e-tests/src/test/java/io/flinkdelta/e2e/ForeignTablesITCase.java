@@ -1,5 +1,9 @@
 package io.flinkdelta.e2e;
 
+import java.io.File;
+import org.apache.flink.table.api.TableEnvironment;
+import io.flinkdelta.log.TableRules;
+import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;

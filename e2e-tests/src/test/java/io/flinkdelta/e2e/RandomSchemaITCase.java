@@ -1,5 +1,7 @@
 package io.flinkdelta.e2e;
 
+import java.util.Random;
+import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,5 +1,30 @@
 package io.flinkdelta.e2e;
 
+import io.flinkdelta.e2e.support.Cluster;
+import org.junit.jupiter.params.provider.CsvSource;
+import io.flinkdelta.sink.DeltaOptions;
+import io.flinkdelta.sink.DeltaSinkBuilder;
+import io.flinkdelta.e2e.support.Engines;
+import java.util.concurrent.ExecutionException;
+import io.flinkdelta.e2e.support.Ids;
+import java.time.Instant;
+import io.flinkdelta.e2e.support.Job;
+import com.fasterxml.jackson.databind.JsonNode;
+import io.flinkdelta.e2e.support.JvmDefaults;
+import io.flinkdelta.e2e.support.Kernel;
+import java.util.List;
+import java.time.LocalDate;
+import io.flinkdelta.e2e.support.Log;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.apache.flink.table.types.logical.RowType;
+import io.flinkdelta.e2e.support.Rows;
+import io.flinkdelta.e2e.support.Spark;
+import java.util.stream.Stream;
+import io.flinkdelta.e2e.support.TableTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.ValueSource;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 

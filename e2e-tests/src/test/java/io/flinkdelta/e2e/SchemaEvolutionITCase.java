@@ -1,5 +1,32 @@
 package io.flinkdelta.e2e;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.math.BigDecimal;
+import io.flinkdelta.e2e.support.Cluster;
+import org.junit.jupiter.params.provider.CsvSource;
+import io.flinkdelta.sink.DeltaSink;
+import io.flinkdelta.e2e.support.Engines;
+import io.flinkdelta.e2e.support.FaultyStorage;
+import io.flinkdelta.e2e.support.Ids;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import io.flinkdelta.e2e.support.Job;
+import com.fasterxml.jackson.databind.JsonNode;
+import io.flinkdelta.e2e.support.Kernel;
+import java.util.List;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.apache.flink.table.types.logical.RowType;
+import io.flinkdelta.e2e.support.Rows;
+import io.flinkdelta.schema.SchemaJson;
+import io.flinkdelta.e2e.support.Spark;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import io.flinkdelta.e2e.support.TableTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.ValueSource;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 

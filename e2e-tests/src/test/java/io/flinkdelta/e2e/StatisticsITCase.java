@@ -1,5 +1,7 @@
 package io.flinkdelta.e2e;
 
+import io.flinkdelta.e2e.support.DeltaRs;
+import java.time.Instant;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 

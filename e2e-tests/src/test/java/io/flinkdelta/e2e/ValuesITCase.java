@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e;
 
+import java.util.stream.LongStream;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,8 +1,6 @@
 package io.flinkdelta.batch;
 
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Queue;
 import org.apache.arrow.memory.ArrowBuf;
 
@@ -18,11 +16,10 @@ public final class Partition {
         }
     }
 
-    
-
-private final PartitionKey key;
+    private final PartitionKey key;
     /** Where its newest run is in the spill file, or -1. Each run points to the one before, so memory does not grow with them. */
-long lastRun = -1;
+    long lastRun = -1;
+
     final Queue<MicroPartition> inMemory = new ArrayDeque<>(1);
     long rows;
     long heapBytes;

@@ -1,6 +1,5 @@
 package io.flinkdelta.batch;
 
-
 import io.flinkdelta.batch.Partition.MicroPartition;
 import io.flinkdelta.column.Bytes;
 import io.flinkdelta.column.Column;
@@ -10,33 +9,37 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 
 /** The one owner of a writer's waiting rows. It counts them, spills them and hands them back; the caller says when. */
 public final class PartitionSet implements Closeable {
     /** The heap for keeping track of a partition, roughly. */
- private static final int BYTES_PER_PARTITION = 400;
- /** Before a run: where the previous one is, and its own length. */
- private static final int RUN_HEADER_BYTES = Long.BYTES + Long.BYTES;
- /** Before a micro-partition: its length, its rows, and its size as heap columns. */
- private static final int BODY_HEADER_BYTES = Integer.BYTES + Integer.BYTES + Long.BYTES;
+    private static final int BYTES_PER_PARTITION = 400;
+    /** Before a run: where the previous one is, and its own length. */
+    private static final int RUN_HEADER_BYTES = Long.BYTES + Long.BYTES;
+    /** Before a micro-partition: its length, its rows, and its size as heap columns. */
+    private static final int BODY_HEADER_BYTES = Integer.BYTES + Integer.BYTES + Long.BYTES;
 
- /** Consecutive micro-partitions of one partition in the spill file. */
- private record Run(long position, long length) {}
+    /** Consecutive micro-partitions of one partition in the spill file. */
+    private record Run(long position, long length) {}
 
-private final BufferAllocator allocator = ArrowMemory.newAllocator();
+    private final BufferAllocator allocator = ArrowMemory.newAllocator();
     private final Map<PartitionKey, Partition> partitions = new LinkedHashMap<>();
     private final Bytes scratch = new Bytes();
     private final SpillFile spillFile;
-    private int microPartitions; private int spilledPartitions;
+    private int microPartitions;
+    private int spilledPartitions;
 
-public PartitionSet(Path spillFolder) {
+    public PartitionSet(Path spillFolder) {
         this.spillFile = new SpillFile(spillFolder);
     }
 
@@ -57,21 +60,23 @@ public PartitionSet(Path spillFolder) {
         partition.rows += added.rows();
         partition.heapBytes += heapBytes;
         partition.memoryBytes += added.memoryBytes();
-        microPartitions++; return partition;
+        microPartitions++;
+        return partition;
     }
 
     /** Removes a partition, and appends its rows to a batch, which the listener may empty as it goes. */
     public void drain(Partition partition, StructColumn batch, DrainListener listener) throws IOException {
         for (Run run : runsOf(partition)) {
-  DataInputStream in = spillFile.read(run.position, run.length);
-  for (long left = run.length; left > 0; ) {
+            DataInputStream in = spillFile.read(run.position, run.length);
+            for (long left = run.length; left > 0; ) {
 
-int length = in.readInt();
+                int length = in.readInt();
                 int count = in.readInt();
                 long heapBytes = in.readLong();
                 in.readFully(scratchOf(length), 0, length);
                 ArrowUnpacker.unpack(scratch.array(), count, batch);
-                listener.appended(heapBytes); left -= BODY_HEADER_BYTES + length;
+                listener.appended(heapBytes);
+                left -= BODY_HEADER_BYTES + length;
             }
         }
         while (!partition.inMemory.isEmpty()) {
@@ -81,41 +86,50 @@ int length = in.readInt();
         }
         partitions.remove(partition.key());
         spilledPartitions -= partition.lastRun < 0 ? 0 : 1;
- if (spilledPartitions == 0) { spillFile.close(); } }
+        if (spilledPartitions == 0) {
+            spillFile.close();
+        }
+    }
 
- private Deque<Run> runsOf(Partition partition) throws IOException {
-   Deque<Run> oldestFirst = new ArrayDeque<>();
-   for (long position = partition.lastRun; position >= 0; ) {
-     DataInputStream header = spillFile.read(position, RUN_HEADER_BYTES);
-     long previous = header.readLong();
-     oldestFirst.addFirst(new Run(position + RUN_HEADER_BYTES, header.readLong()));
-     position = previous;
-   }
-   return oldestFirst;
- }
+    private Deque<Run> runsOf(Partition partition) throws IOException {
+        Deque<Run> oldestFirst = new ArrayDeque<>();
+        for (long position = partition.lastRun; position >= 0; ) {
+            DataInputStream header = spillFile.read(position, RUN_HEADER_BYTES);
+            long previous = header.readLong();
+            oldestFirst.addFirst(new Run(position + RUN_HEADER_BYTES, header.readLong()));
+            position = previous;
+        }
+        return oldestFirst;
+    }
 
-/** Moves the largest partitions to disk until at most {@code keptBytes} of rows are in memory. */
+    /** Moves the largest partitions to disk until at most {@code keptBytes} of rows are in memory. */
     public void spillDownTo(long keptBytes) throws IOException {
         List<Partition> largestFirst = partitions();
         largestFirst.sort(Comparator.comparingLong(Partition::memoryBytes).reversed());
         long position = spillFile.size();
         DataOutputStream out = spillFile.append();
         for (Partition partition : largestFirst) {
-            if (memoryBytes() <= keptBytes || partition.inMemory.isEmpty()) { break; }
-  long length = partition.inMemory.stream().mapToLong(waiting -> (long) BODY_HEADER_BYTES + waiting.length()).sum();
-  out.writeLong(partition.lastRun);
-  out.writeLong(length);
-  while (!partition.inMemory.isEmpty()) {
-     MicroPartition taken = takeOldest(partition);
-     out.writeInt(taken.length()); out.writeInt(taken.rows()); out.writeLong(taken.heapBytes());
-     out.write(scratch.array(), 0, taken.length());
-  }
-  spilledPartitions += partition.lastRun < 0 ? 1 : 0;
-  partition.lastRun = position;
-  position += RUN_HEADER_BYTES + length;
- }
+            if (memoryBytes() <= keptBytes || partition.inMemory.isEmpty()) {
+                break;
+            }
+            long length = partition.inMemory.stream()
+                    .mapToLong(waiting -> (long) BODY_HEADER_BYTES + waiting.length())
+                    .sum();
+            out.writeLong(partition.lastRun);
+            out.writeLong(length);
+            while (!partition.inMemory.isEmpty()) {
+                MicroPartition taken = takeOldest(partition);
+                out.writeInt(taken.length());
+                out.writeInt(taken.rows());
+                out.writeLong(taken.heapBytes());
+                out.write(scratch.array(), 0, taken.length());
+            }
+            spilledPartitions += partition.lastRun < 0 ? 1 : 0;
+            partition.lastRun = position;
+            position += RUN_HEADER_BYTES + length;
+        }
 
-out.flush();
+        out.flush();
     }
 
     /** Moves a micro-partition's body from Arrow's memory to the scratch buffer. */
@@ -125,7 +139,8 @@ out.flush();
             body.getBytes(0, scratchOf(oldest.length()), 0, oldest.length());
         }
         partition.memoryBytes -= oldest.memoryBytes();
-        microPartitions--; return oldest;
+        microPartitions--;
+        return oldest;
     }
 
     private byte[] scratchOf(int length) {
@@ -139,24 +154,36 @@ out.flush();
         return new ArrayList<>(partitions.values());
     }
 
-    public Optional<Partition> find(PartitionKey key) { return Optional.ofNullable(partitions.get(key)); }
+    public Optional<Partition> find(PartitionKey key) {
+        return Optional.ofNullable(partitions.get(key));
+    }
 
- /** The memory of the waiting rows, by Arrow's own count, which spilling frees. */
- public long memoryBytes() { return allocator.getAllocatedMemory() + (long) microPartitions * MicroPartition.OVERHEAD_BYTES; }
+    /** The memory of the waiting rows, by Arrow's own count, which spilling frees. */
+    public long memoryBytes() {
+        return allocator.getAllocatedMemory() + (long) microPartitions * MicroPartition.OVERHEAD_BYTES;
+    }
 
- /** The memory for keeping track of partitions, which only draining frees. */
- public long indexBytes() { return (long) partitions.size() * BYTES_PER_PARTITION; }
+    /** The memory for keeping track of partitions, which only draining frees. */
+    public long indexBytes() {
+        return (long) partitions.size() * BYTES_PER_PARTITION;
+    }
 
-public long spilledBytes() throws IOException {
+    public long spilledBytes() throws IOException {
         return spillFile.size();
     }
 
-    public long scratchBytes() { return scratch.array().length; }
+    public long scratchBytes() {
+        return scratch.array().length;
+    }
 
- /** Gives back the scratch buffer if unusually large values left more than {@code limit}. */
- public void trimScratch(long limit) { if (scratchBytes() > limit) { scratch.release(); } }
+    /** Gives back the scratch buffer if unusually large values left more than {@code limit}. */
+    public void trimScratch(long limit) {
+        if (scratchBytes() > limit) {
+            scratch.release();
+        }
+    }
 
-@Override
+    @Override
     public void close() throws IOException {
         try (spillFile;
                 allocator) {

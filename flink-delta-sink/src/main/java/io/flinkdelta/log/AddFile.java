@@ -53,11 +53,24 @@ public record AddFile(
     }
 
     /** Statistics are most of an action's size, and a removal needs them only beside a deletion vector. */
- AddFile withoutSpareStatistics() {
-  return deletionVector != null ? this : new AddFile(path, partitionValues, size, modificationTime, dataChange, null, tags, null, baseRowId, defaultRowCommitVersion, clusteringProvider);
- }
+    AddFile withoutSpareStatistics() {
+        return deletionVector != null
+                ? this
+                : new AddFile(
+                        path,
+                        partitionValues,
+                        size,
+                        modificationTime,
+                        dataChange,
+                        null,
+                        tags,
+                        null,
+                        baseRowId,
+                        defaultRowCommitVersion,
+                        clusteringProvider);
+    }
 
- RemoveFile removedAt(long timestamp) {
+    RemoveFile removedAt(long timestamp) {
         return new RemoveFile(
                 path,
                 timestamp,

@@ -1,5 +1,7 @@
 package io.flinkdelta.log;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.schema.DeltaType;
@@ -7,10 +9,10 @@ import io.flinkdelta.schema.DeltaType.ArrayOf;
 import io.flinkdelta.schema.DeltaType.MapOf;
 import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.Field;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 
 /** Column mapping: each field has an id and a physical name, which outlive a change of its name. */
@@ -20,9 +22,12 @@ final class ColumnMapping {
     private static final String OLD_NESTED_IDS = "parquet.field.nested.ids";
 
     private final TableState table;
- private int maxId;
+    private int maxId;
 
- private ColumnMapping(TableState table) { this.table = table; this.maxId = maxId(table); }
+    private ColumnMapping(TableState table) {
+        this.table = table;
+        this.maxId = maxId(table);
+    }
 
     /** Renames fields to their physical names, and leaves only ids in their metadata. Unmapped, it leaves nothing. */
     static Struct physical(Struct schema, boolean mapped) {
@@ -46,40 +51,52 @@ final class ColumnMapping {
     }
 
     /** The schema as a user would declare it. */
- static Struct strip(Struct schema) {
-  return (Struct) schema.mapStructs(struct -> new Struct(struct.fields().stream().map(field -> {
-     Map<String, JsonNode> kept = new LinkedHashMap<>(field.metadata());
-     kept.keySet().removeAll(Set.of(Field.ID, Field.PHYSICAL_NAME, Field.NESTED_IDS, OLD_NESTED_IDS));
-     return new Field(field.name(), field.type(), field.nullable(), kept);
-  }).toList()));
- }
+    static Struct strip(Struct schema) {
+        return (Struct) schema.mapStructs(struct -> new Struct(struct.fields().stream()
+                .map(field -> {
+                    Map<String, JsonNode> kept = new LinkedHashMap<>(field.metadata());
+                    kept.keySet().removeAll(Set.of(Field.ID, Field.PHYSICAL_NAME, Field.NESTED_IDS, OLD_NESTED_IDS));
+                    return new Field(field.name(), field.type(), field.nullable(), kept);
+                })
+                .toList()));
+    }
 
- /** The highest id ever given out. */
- static int maxId(TableState table) {
-   int recorded = Integer.parseInt(table.metadata().configuration().getOrDefault(MAX_ID, "0"));
-   return table.metadata().parseSchema().allFields().flatMap(field -> field.text(Field.ID).stream()).mapToInt(Integer::parseInt).reduce(recorded, Math::max);
- }
+    /** The highest id ever given out. */
+    static int maxId(TableState table) {
+        int recorded = Integer.parseInt(table.metadata().configuration().getOrDefault(MAX_ID, "0"));
+        return table.metadata()
+                .parseSchema()
+                .allFields()
+                .flatMap(field -> field.text(Field.ID).stream())
+                .mapToInt(Integer::parseInt)
+                .reduce(recorded, Math::max);
+    }
 
- /** Returns the table's metadata with a schema in which each new field has an id and a physical name. */
- static Metadata assign(Struct schema, TableState table) {
-   ColumnMapping mapping = new ColumnMapping(table);
-   Struct mapped = (Struct) schema.mapStructs(struct -> new Struct(struct.fields().stream().map(mapping::assign).toList()));
-   Map<String, String> properties = new LinkedHashMap<>(table.metadata().configuration());
-   properties.put(MAX_ID, Integer.toString(mapping.maxId));
-   return table.metadata().withSchema(mapped).withConfiguration(properties);
- }
+    /** Returns the table's metadata with a schema in which each new field has an id and a physical name. */
+    static Metadata assign(Struct schema, TableState table) {
+        ColumnMapping mapping = new ColumnMapping(table);
+        Struct mapped = (Struct) schema.mapStructs(struct ->
+                new Struct(struct.fields().stream().map(mapping::assign).toList()));
+        Map<String, String> properties = new LinkedHashMap<>(table.metadata().configuration());
+        properties.put(MAX_ID, Integer.toString(mapping.maxId));
+        return table.metadata().withSchema(mapped).withConfiguration(properties);
+    }
 
- private Field assign(Field field) {
-   if (field.metadata().containsKey(Field.ID)) { return field; }
-   // The name follows from the id, which is never given out twice; so all writers of a job arrive at the same.
-   String name = "col-" + UUID.nameUUIDFromBytes((table.metadata().id() + "/" + ++maxId).getBytes(UTF_8));
-   Field mapped = field.withMetadata(Field.ID, maxId).withMetadata(Field.PHYSICAL_NAME, name);
-   Map<String, Integer> nestedIds = new LinkedHashMap<>();
-   if (table.isActive(TableFeature.ICEBERG_COMPAT_V2)) { assignNested(field.type(), name, nestedIds); }
-   return nestedIds.isEmpty() ? mapped : mapped.withMetadata(Field.NESTED_IDS, nestedIds);
- }
+    private Field assign(Field field) {
+        if (field.metadata().containsKey(Field.ID)) {
+            return field;
+        }
+        // The name follows from the id, which is never given out twice; so all writers of a job arrive at the same.
+        String name = "col-" + UUID.nameUUIDFromBytes((table.metadata().id() + "/" + ++maxId).getBytes(UTF_8));
+        Field mapped = field.withMetadata(Field.ID, maxId).withMetadata(Field.PHYSICAL_NAME, name);
+        Map<String, Integer> nestedIds = new LinkedHashMap<>();
+        if (table.isActive(TableFeature.ICEBERG_COMPAT_V2)) {
+            assignNested(field.type(), name, nestedIds);
+        }
+        return nestedIds.isEmpty() ? mapped : mapped.withMetadata(Field.NESTED_IDS, nestedIds);
+    }
 
-private void assignNested(DeltaType type, String path, Map<String, Integer> ids) {
+    private void assignNested(DeltaType type, String path, Map<String, Integer> ids) {
         List<String> parts = type instanceof ArrayOf
                 ? List.of("element")
                 : type instanceof MapOf ? List.of("key", "value") : List.of();

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.flinkdelta.Json;
 import java.util.OptionalLong;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /** Who made a commit, and why. Any JSON is legal here. */
 public record CommitInfo(@JsonValue JsonNode json) implements Action {
@@ -15,15 +16,17 @@ public record CommitInfo(@JsonValue JsonNode json) implements Action {
     public CommitInfo {}
 
     /** Starts the description of a commit by this connector, which follows {@code base} unless it creates the table. */
- static ObjectNode describe(String operation, @Nullable Snapshot base, TableState table) {
-   long now = System.currentTimeMillis();
-   ObjectNode json = Json.object().put("timestamp", now);
-   if (base != null) { json.put("readVersion", base.version()); }
-   if (table.isActive(TableFeature.IN_COMMIT_TIMESTAMP)) {
-      json.put("inCommitTimestamp", base == null ? now : Math.max(now, base.timestamp() + 1));
-   }
+    static ObjectNode describe(String operation, @Nullable Snapshot base, TableState table) {
+        long now = System.currentTimeMillis();
+        ObjectNode json = Json.object().put("timestamp", now);
+        if (base != null) {
+            json.put("readVersion", base.version());
+        }
+        if (table.isActive(TableFeature.IN_COMMIT_TIMESTAMP)) {
+            json.put("inCommitTimestamp", base == null ? now : Math.max(now, base.timestamp() + 1));
+        }
 
-if (table.protocol().supports(TableFeature.ROW_TRACKING)) {
+        if (table.protocol().supports(TableFeature.ROW_TRACKING)) {
             // No row is ever updated or copied, so none loses its id.
             json.putObject("tags").put("delta.rowTracking.preserved", "true");
         }

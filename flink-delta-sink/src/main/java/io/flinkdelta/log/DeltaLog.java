@@ -98,13 +98,18 @@ public final class DeltaLog {
     }
 
     /** Whether a version is the commit with this {@code txnId}. */
- boolean isCommit(long version, String txnId) throws IOException {
-   AtomicBoolean found = new AtomicBoolean();
-   readCommit(version, action -> found.compareAndSet(false, action instanceof CommitInfo info && info.json().path("txnId").asText().equals(txnId)));
-   return found.get();
- }
+    boolean isCommit(long version, String txnId) throws IOException {
+        AtomicBoolean found = new AtomicBoolean();
+        readCommit(
+                version,
+                action -> found.compareAndSet(
+                        false,
+                        action instanceof CommitInfo info
+                                && info.json().path("txnId").asText().equals(txnId)));
+        return found.get();
+    }
 
- void readCommit(long version, IoConsumer<Action> actions) throws IOException {
+    void readCommit(long version, IoConsumer<Action> actions) throws IOException {
         if (!files.readCommit(version, actions)) {
             throw gap(version);
         }

@@ -15,6 +15,8 @@ import java.nio.file.FileAlreadyExistsException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.UUID;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A table that one thread commits to, optimistically: read what is new, check, create the next version if absent. */
@@ -57,8 +59,7 @@ public final class DeltaTable {
 
     private void create(TableState table) throws IOException {
         Metadata metadata = table.metadata();
-        ObjectNode info = CommitInfo.describe("CREATE TABLE", null, table)
-                .put("isBlindAppend", true);
+        ObjectNode info = CommitInfo.describe("CREATE TABLE", null, table).put("isBlindAppend", true);
         info.putObject("operationParameters")
                 .put("partitionBy", Json.write(metadata.partitionColumns()))
                 .put("properties", Json.write(metadata.configuration()));
@@ -82,7 +83,7 @@ public final class DeltaTable {
         return withRetries(() -> {
             Snapshot base = existing();
 
-if (!precondition.isStillDue(base)) {
+            if (!precondition.isStillDue(base)) {
                 return OptionalLong.empty();
             }
             log.files().writeCommit(base.version() + 1, change.after(base, log));
@@ -91,34 +92,42 @@ if (!precondition.isStillDue(base)) {
     }
 
     /**
-  * Commits a change of metadata or protocol, worked out anew on each version that it is tried on. Returns the table afterwards.
-  * A change that changes nothing adds no version.
-  */
- public Snapshot alter(String operation, UnaryOperator<TableState> change) throws IOException {
-   String id = UUID.randomUUID().toString();
-   long[] tried = {-1};
-   return withRetries(() -> {
-      Snapshot base = existing();
-      if (tried[0] >= 0 && tried[0] <= base.version() && log.isCommit(tried[0], id)) { return base; }
-      base.state().requireWritable();
-      TableState changed = change.apply(base.state());
-      if (changed.equals(base.state())) { return base; }
-      ObjectNode info = CommitInfo.describe(operation, base, changed).put("txnId", id).put("isBlindAppend", true);
-      info.putObject("operationParameters");
-      tried[0] = base.version() + 1;
-      log.files().writeCommit(tried[0], out -> {
-         out.accept(new CommitInfo(info));
-         changed.writeChangesSince(base.state(), out);
-      });
-      return existing();
-   });
- }
+     * Commits a change of metadata or protocol, worked out anew on each version that it is tried on. Returns the table afterwards.
+     * A change that changes nothing adds no version.
+     */
+    public Snapshot alter(String operation, UnaryOperator<TableState> change) throws IOException {
+        String id = UUID.randomUUID().toString();
+        long[] tried = {-1};
+        return withRetries(() -> {
+            Snapshot base = existing();
+            if (tried[0] >= 0 && tried[0] <= base.version() && log.isCommit(tried[0], id)) {
+                return base;
+            }
+            base.state().requireWritable();
+            TableState changed = change.apply(base.state());
+            if (changed.equals(base.state())) {
+                return base;
+            }
+            ObjectNode info = CommitInfo.describe(operation, base, changed)
+                    .put("txnId", id)
+                    .put("isBlindAppend", true);
+            info.putObject("operationParameters");
+            tried[0] = base.version() + 1;
+            log.files().writeCommit(tried[0], out -> {
+                out.accept(new CommitInfo(info));
+                changed.writeChangesSince(base.state(), out);
+            });
+            return existing();
+        });
+    }
 
- private Snapshot existing() throws IOException {
-   return current().orElseThrow(() -> new DeltaException("its log is gone. Restore the folder, or start the job without state to create a new table."));
- }
+    private Snapshot existing() throws IOException {
+        return current()
+                .orElseThrow(() -> new DeltaException(
+                        "its log is gone. Restore the folder, or start the job without state to create a new table."));
+    }
 
- /** The version that was read last. */
+    /** The version that was read last. */
     public Optional<Snapshot> lastRead() {
         return Optional.ofNullable(known);
     }

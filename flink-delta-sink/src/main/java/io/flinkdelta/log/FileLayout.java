@@ -1,8 +1,15 @@
 package io.flinkdelta.log;
 
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.ArrayOf;
 import io.flinkdelta.schema.DeltaType.MapOf;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.SchemaJson;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * What a writer assumed of the table when it wrote some files. They may be committed for as long as that still holds.
@@ -11,15 +18,22 @@ import io.flinkdelta.schema.DeltaType.Struct;
  * @param partitionColumns physical names too
  * @param rules those of {@link TableRules#enforced()} that the rows were checked against
  */
-public record FileLayout(String tableId, String schemaString, List<String> partitionColumns, boolean partitionColumnsInFiles, Set<String> rules) {
+public record FileLayout(
+        String tableId,
+        String schemaString,
+        List<String> partitionColumns,
+        boolean partitionColumnsInFiles,
+        Set<String> rules) {
 
     /** The conflict check of an append: it read no rows, so only a change of the table itself can stand in its way. */
     void requireFits(TableState table, boolean mayPredateDrops) {
         if (!tableId.equals(table.metadata().id())) {
             throw new ConflictException("it was replaced by another table");
         }
-        if (!Set.copyOf(partitionColumns).equals(Set.copyOf(table.physical(table.partitionSchema()).names()))) {
-            throw new ConflictException("it is now partitioned by " + table.metadata().partitionColumns());
+        if (!Set.copyOf(partitionColumns)
+                .equals(Set.copyOf(table.physical(table.partitionSchema()).names()))) {
+            throw new ConflictException(
+                    "it is now partitioned by " + table.metadata().partitionColumns());
         }
         if (table.needsPartitionColumnsInFiles() && !partitionColumnsInFiles && !partitionColumns.isEmpty()) {
             throw new ConflictException("Iceberg compatibility was turned on");
@@ -30,7 +44,8 @@ public record FileLayout(String tableId, String schemaString, List<String> parti
             }
         }
         boolean allowDropped = mayPredateDrops && table.isActive(TableFeature.COLUMN_MAPPING);
-        new Comparison(table, allowDropped).structs(SchemaJson.parse(schemaString), table.metadata().parseSchema(), "");
+        new Comparison(table, allowDropped)
+                .structs(SchemaJson.parse(schemaString), table.metadata().parseSchema(), "");
     }
 
     /** Compares the written schema with the current one. */
@@ -48,7 +63,8 @@ public record FileLayout(String tableId, String schemaString, List<String> parti
                 }
             }
             if (!unmatched.isEmpty() && !allowDropped) {
-                throw new ConflictException("the column '" + prefix + unmatched.keySet().iterator().next() + "' was dropped");
+                throw new ConflictException(
+                        "the column '" + prefix + unmatched.keySet().iterator().next() + "' was dropped");
             }
         }
 

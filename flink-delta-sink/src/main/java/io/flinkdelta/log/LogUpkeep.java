@@ -57,7 +57,8 @@ public final class LogUpkeep implements AutoCloseable {
             // A longer retention, or a feature that forbids clean-up, may have come since that version.
             TableState newest = log.refresh(snapshot).orElseThrow().state();
             newest.protocol().requireKnown();
-            if (newest.get(TableProperty.LOG_CLEANUP) && !newest.protocol().supports(TableFeature.CHECKPOINT_PROTECTION)) {
+            if (newest.get(TableProperty.LOG_CLEANUP)
+                    && !newest.protocol().supports(TableFeature.CHECKPOINT_PROTECTION)) {
                 new LogCleanup(log).run(newest.get(TableProperty.LOG_RETENTION));
             }
         } catch (FileAlreadyExistsException e) {

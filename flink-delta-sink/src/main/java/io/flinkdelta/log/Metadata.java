@@ -39,10 +39,16 @@ public record Metadata(
         return SchemaJson.parse(schemaString);
     }
 
+    public Metadata withSchema(Struct schema) {
+        return new Metadata(
+                id, name, description, format, SchemaJson.write(schema), partitionColumns, configuration, createdTime);
+    }
 
- public Metadata withSchema(Struct schema) { return new Metadata(id, name, description, format, SchemaJson.write(schema), partitionColumns, configuration, createdTime); }
+    public Metadata withPartitionColumns(List<String> columns) {
+        return new Metadata(id, name, description, format, schemaString, columns, configuration, createdTime);
+    }
 
- public Metadata withPartitionColumns(List<String> columns) { return new Metadata(id, name, description, format, schemaString, columns, configuration, createdTime); }
-
- public Metadata withConfiguration(Map<String, String> properties) { return new Metadata(id, name, description, format, schemaString, partitionColumns, properties, createdTime); }
+    public Metadata withConfiguration(Map<String, String> properties) {
+        return new Metadata(id, name, description, format, schemaString, partitionColumns, properties, createdTime);
+    }
 }

@@ -3,9 +3,6 @@ package io.flinkdelta.log;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.Json;
 import io.flinkdelta.schema.DeltaType;
-import io.flinkdelta.schema.DeltaType.ArrayOf;
-import io.flinkdelta.schema.DeltaType.MapOf;
-import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.Field;
 import io.flinkdelta.schema.SchemaJson;
@@ -17,14 +14,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Works out version 0 of a table: the features that its definition needs, and what each needs in turn. */
 final class NewTable {
-    
 
-private final TableDefinition definition;
+    private final TableDefinition definition;
     private final Map<String, String> properties;
     private final Set<TableFeature> features = EnumSet.noneOf(TableFeature.class);
     private final Struct schema;
@@ -69,9 +64,9 @@ private final TableDefinition definition;
                 .forEach(features::add);
         properties.keySet().forEach(key -> TableDefinition.featureOf(key).ifPresent(features::add));
         features.addAll(SchemaRequirements.featuresFor(schema));
-addIf(features.contains(TableFeature.VARIANT_SHREDDING), TableFeature.VARIANT_TYPE);
+        addIf(features.contains(TableFeature.VARIANT_SHREDDING), TableFeature.VARIANT_TYPE);
 
-addIf(!TableProperty.CLUSTERING_COLUMNS.from(properties).isEmpty(), TableFeature.CLUSTERING);
+        addIf(!TableProperty.CLUSTERING_COLUMNS.from(properties).isEmpty(), TableFeature.CLUSTERING);
         addIf(
                 features.contains(TableFeature.CLUSTERING) || features.contains(TableFeature.ROW_TRACKING),
                 TableFeature.DOMAIN_METADATA);
@@ -107,16 +102,14 @@ addIf(!TableProperty.CLUSTERING_COLUMNS.from(properties).isEmpty(), TableFeature
                 || (v1 && properties.containsKey(TableDefinition.FEATURE_PREFIX + TableFeature.DELETION_VECTORS))) {
             throw conflict(iceberg, "deletion vectors");
         }
-        }
+    }
 
-private static DeltaException conflict(TableProperty<?> property, String other) {
+    private static DeltaException conflict(TableProperty<?> property, String other) {
         return new DeltaException(
                 "the property '" + property.key() + "' rules out " + other + ". Do without one of them.");
     }
 
-    
-
-/** Refuses a declared list of statistics columns with a name that is no data column. */
+    /** Refuses a declared list of statistics columns with a name that is no data column. */
     static void requireStatsColumns(TableState table, Map<String, String> declared) {
         ColumnPaths.parse(TableProperty.STATS_COLUMNS, declared)
                 .forEach(path -> dataColumn(table, TableProperty.STATS_COLUMNS, path));

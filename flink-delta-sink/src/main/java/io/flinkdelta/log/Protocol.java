@@ -1,6 +1,8 @@
 package io.flinkdelta.log;
 
 import io.flinkdelta.DeltaException;
+import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -45,14 +47,16 @@ public record Protocol(
     }
 
     /** This protocol with more features. It keeps all that it has, also those that an old version only implies. */
- Protocol with(Set<TableFeature> needed) {
-   if (needed.stream().allMatch(this::supports)) { return this; }
-   Set<TableFeature> all = EnumSet.copyOf(needed);
-   Arrays.stream(TableFeature.values()).filter(this::supports).forEach(all::add);
-   return lowestWith(all, minReaderVersion, minWriterVersion);
- }
+    Protocol with(Set<TableFeature> needed) {
+        if (needed.stream().allMatch(this::supports)) {
+            return this;
+        }
+        Set<TableFeature> all = EnumSet.copyOf(needed);
+        Arrays.stream(TableFeature.values()).filter(this::supports).forEach(all::add);
+        return lowestWith(all, minReaderVersion, minWriterVersion);
+    }
 
- /** Refuses a version or a feature that is not on our list. */
+    /** Refuses a version or a feature that is not on our list. */
     void requireKnown() {
         if (minReaderVersion < 1
                 || minReaderVersion > READER_FEATURES_VERSION

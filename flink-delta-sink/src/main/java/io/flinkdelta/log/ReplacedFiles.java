@@ -1,5 +1,12 @@
 package io.flinkdelta.log;
 
+import java.io.IOException;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.Predicate;
+
 /**
  * The live files that an overwrite removes. The whole table is read once; after a lost race only the new commits are,
  * or an overwrite of a large table would never catch up with a streaming job beside it.

@@ -1,6 +1,11 @@
 package io.flinkdelta.log;
 
+import io.flinkdelta.DeltaException;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.SchemaJson;
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The evolution that a job asks for. It is stated as the job's columns, not as a finished schema, so that it can be
@@ -18,13 +23,16 @@ public record SchemaChange(String schemaString, @Nullable List<String> newPartit
             Struct merged = new SchemaMerge(table).merge(current, wanted);
             return merged.equals(current) ? table : table.withSchema(merged);
         }
-        if (ColumnMapping.strip(current).equals(wanted) && newPartitionColumns.equals(table.metadata().partitionColumns())) {
+        if (ColumnMapping.strip(current).equals(wanted)
+                && newPartitionColumns.equals(table.metadata().partitionColumns())) {
             return table;
         }
         if (!StatsColumns.clusteringColumns(table).isEmpty() || table.needsPartitionColumnsInFiles()) {
-            throw new DeltaException("its schema cannot be replaced while it is clustered or compatible with Iceberg. Turn that off, or write to a new table.");
+            throw new DeltaException(
+                    "its schema cannot be replaced while it is clustered or compatible with Iceberg. Turn that off, or write to a new table.");
         }
-        TableState replaced = table.withMetadata(table.metadata().withPartitionColumns(newPartitionColumns)).withSchema(wanted);
+        TableState replaced = table.withMetadata(table.metadata().withPartitionColumns(newPartitionColumns))
+                .withSchema(wanted);
         NewTable.requireStatsColumns(replaced, replaced.metadata().configuration());
         return replaced;
     }

@@ -1,9 +1,19 @@
 package io.flinkdelta.log;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.flinkdelta.Json;
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.ArrayOf;
 import io.flinkdelta.schema.DeltaType.MapOf;
 import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.SchemaJson;
+import io.flinkdelta.schema.Widening;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 
 /** Adds a job's new columns to a schema at every depth, and widens types where the table allows. The rest stays. */
 final class SchemaMerge {
@@ -42,7 +52,9 @@ final class SchemaMerge {
         if (current instanceof Struct old && wanted instanceof Struct next) {
             return merge(old, next);
         } else if (current instanceof ArrayOf old && wanted instanceof ArrayOf next) {
-            return new ArrayOf(merge(old.element(), next.element(), field, StatsColumns.child(below, "element"), history), old.containsNull());
+            return new ArrayOf(
+                    merge(old.element(), next.element(), field, StatsColumns.child(below, "element"), history),
+                    old.containsNull());
         } else if (current instanceof MapOf old && wanted instanceof MapOf next) {
             return new MapOf(
                     merge(old.key(), next.key(), field, StatsColumns.child(below, "key"), history),
@@ -53,7 +65,9 @@ final class SchemaMerge {
         } else if (current.equals(wanted) || !mayWiden(field, current, wanted)) {
             return current;
         }
-        ObjectNode change = history.addObject().put("fromType", SchemaJson.nameOf(current)).put("toType", SchemaJson.nameOf(wanted));
+        ObjectNode change = history.addObject()
+                .put("fromType", SchemaJson.nameOf(current))
+                .put("toType", SchemaJson.nameOf(wanted));
         if (!below.isEmpty()) {
             change.put("fieldPath", String.join(".", below));
         }
@@ -63,11 +77,17 @@ final class SchemaMerge {
     /** Partition values and expressions could change their meaning with the type, so their columns keep theirs. */
     private boolean mayWiden(String field, DeltaType from, DeltaType to) {
         TableRules rules = new TableRules(table);
-        boolean iceberg = table.protocol().supports(TableFeature.ICEBERG_COMPAT_V1) || table.protocol().supports(TableFeature.ICEBERG_COMPAT_V2);
+        boolean iceberg = table.protocol().supports(TableFeature.ICEBERG_COMPAT_V1)
+                || table.protocol().supports(TableFeature.ICEBERG_COMPAT_V2);
         return table.isActive(TableFeature.TYPE_WIDENING)
                 && (iceberg ? Widening.icebergAllows(from, to) : Widening.allows(from, to))
                 && table.partitionSchema().find(field).isEmpty()
                 && rules.expressionsNaming(field).isEmpty()
-                && table.metadata().parseSchema().find(field).filter(column -> rules.generation(column).isPresent() || rules.identity(column).isPresent()).isEmpty();
+                && table.metadata()
+                        .parseSchema()
+                        .find(field)
+                        .filter(column -> rules.generation(column).isPresent()
+                                || rules.identity(column).isPresent())
+                        .isEmpty();
     }
 }

@@ -9,6 +9,7 @@ import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.Field;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -77,7 +78,8 @@ public final class StatsColumns {
         for (Field field : struct.fields()) {
             if (field.type() instanceof Struct nested) {
                 collectLeaves(nested, child(parent, field.name()), leaves);
-            } else if (field.type() != Primitive.VOID) { leaves.add(child(parent, field.name()));
+            } else if (field.type() != Primitive.VOID) {
+                leaves.add(child(parent, field.name()));
             }
         }
     }

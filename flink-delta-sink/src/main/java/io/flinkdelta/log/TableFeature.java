@@ -15,7 +15,7 @@ public enum TableFeature {
     IDENTITY_COLUMNS("identityColumns", 1, 6),
     COLUMN_DEFAULTS("allowColumnDefaults", 1, 7),
     CHECKPOINT_PROTECTION("checkpointProtection", 1, 7),
-CLUSTERING("clustering", 1, 7),
+    CLUSTERING("clustering", 1, 7),
     DOMAIN_METADATA("domainMetadata", 1, 7),
     ICEBERG_COMPAT_V1("icebergCompatV1", 1, 7),
     ICEBERG_COMPAT_V2("icebergCompatV2", 1, 7),
@@ -61,7 +61,7 @@ CLUSTERING("clustering", 1, 7),
         return switch (this) {
             case APPEND_ONLY -> TableProperty.APPEND_ONLY.from(properties);
             case CHECK_CONSTRAINTS -> !TableRules.constraintsIn(properties).isEmpty();
-case CHANGE_DATA_FEED -> TableProperty.CHANGE_DATA_FEED.from(properties);
+            case CHANGE_DATA_FEED -> TableProperty.CHANGE_DATA_FEED.from(properties);
             case COLUMN_MAPPING ->
                 !TableProperty.COLUMN_MAPPING_MODE.from(properties).equals("none");
             case DELETION_VECTORS -> TableProperty.DELETION_VECTORS.from(properties);

@@ -56,9 +56,10 @@ public final class TableProperty<T> {
             interval("setTransactionRetentionDuration", Duration.ofMillis(Long.MAX_VALUE));
 
     /** Spark sets it when it drops a feature. */
- static final TableProperty<Long> PROTECTED_BEFORE = new TableProperty<>("requireCheckpointProtectionBeforeVersion", 0L, "a version", Long::valueOf);
+    static final TableProperty<Long> PROTECTED_BEFORE =
+            new TableProperty<>("requireCheckpointProtectionBeforeVersion", 0L, "a version", Long::valueOf);
 
- // These three shape a new table, and are not stored as properties.
+    // These three shape a new table, and are not stored as properties.
     static final TableProperty<Integer> MIN_READER = number("minReaderVersion", 1, 1, Protocol.READER_FEATURES_VERSION);
     static final TableProperty<Integer> MIN_WRITER = number("minWriterVersion", 2, 1, Protocol.WRITER_FEATURES_VERSION);
     static final TableProperty<String> CLUSTERING_COLUMNS = text("clusteringColumns");
@@ -67,7 +68,7 @@ public final class TableProperty<T> {
         // Stored for other engines, which act on them.
         flag("autoOptimize.autoCompact", false);
         flag("autoOptimize.optimizeWrite", false);
-        
+
         flag("randomizeFilePrefixes", false);
         flag("tuneFileSizesForRewrites", false);
         number("randomPrefixLength", 2, 1, Integer.MAX_VALUE);

@@ -1,5 +1,18 @@
 package io.flinkdelta.log;
 
+import io.flinkdelta.Json;
+import io.flinkdelta.schema.Field;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
 /** What a table demands of each row, as its schema and properties state it. A feature's rules bind only with the feature. */
 public record TableRules(TableState table) {
     public static final String GENERATION = "delta.generationExpression";
@@ -12,11 +25,15 @@ public record TableRules(TableState table) {
     /** The conditions that every row must meet, by a description of each. */
     public Map<String, String> conditions() {
         Map<String, String> conditions = new LinkedHashMap<>();
-        constraintsIn(table.metadata().configuration()).forEach((name, sql) -> conditions.put("the CHECK constraint '" + name + "' (" + sql + ")", sql));
-        table.metadata().parseSchema().allFields().forEach(field -> field.text(INVARIANT).ifPresent(json -> {
-            String sql = Json.parse(json).at("/expression/expression").asText();
-            conditions.put("the invariant (" + sql + ")", sql);
-        }));
+        constraintsIn(table.metadata().configuration())
+                .forEach((name, sql) -> conditions.put("the CHECK constraint '" + name + "' (" + sql + ")", sql));
+        table.metadata()
+                .parseSchema()
+                .allFields()
+                .forEach(field -> field.text(INVARIANT).ifPresent(json -> {
+                    String sql = Json.parse(json).at("/expression/expression").asText();
+                    conditions.put("the invariant (" + sql + ")", sql);
+                }));
         return conditions;
     }
 
@@ -51,7 +68,9 @@ public record TableRules(TableState table) {
 
     /** Whether a writer has anything to compute or check beyond types and nulls. */
     public boolean isEmpty() {
-        return enforced().isEmpty() && table.metadata().parseSchema().fields().stream().allMatch(column -> defaultValue(column).isEmpty());
+        return enforced().isEmpty()
+                && table.metadata().parseSchema().fields().stream()
+                        .allMatch(column -> defaultValue(column).isEmpty());
     }
 
     /** A description of each rule that written rows obey. Columns go by their physical name, which a rename keeps. */
@@ -69,7 +88,10 @@ public record TableRules(TableState table) {
     /** The expressions in which a name occurs as a word. Changing that column could change what they mean. */
     public List<String> expressionsNaming(String name) {
         Pattern word = Pattern.compile("(?iu)(?<!\\w)" + Pattern.quote(name.replace("`", "``")) + "(?!\\w)");
-        Stream<String> generations = table.metadata().parseSchema().fields().stream().flatMap(column -> generation(column).stream());
-        return Stream.concat(conditions().values().stream(), generations).filter(sql -> word.matcher(sql).find()).toList();
+        Stream<String> generations =
+                table.metadata().parseSchema().fields().stream().flatMap(column -> generation(column).stream());
+        return Stream.concat(conditions().values().stream(), generations)
+                .filter(sql -> word.matcher(sql).find())
+                .toList();
     }
 }

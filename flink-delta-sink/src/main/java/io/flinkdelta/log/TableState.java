@@ -1,10 +1,15 @@
 package io.flinkdelta.log;
 
 import io.flinkdelta.DeltaException;
+import io.flinkdelta.IoConsumer;
 import io.flinkdelta.parquet.Codec;
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Widening;
+import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What a table is at one version, apart from its files, which are too many to keep in memory. */
@@ -24,37 +29,47 @@ public record TableState(
     }
 
     /** Refuses a table that asks of a writer what we do not know. Checked at start and before every commit. */
- public void requireWritable() {
-   protocol.requireKnown();
-   if (!"parquet".equalsIgnoreCase(metadata.format().provider())) {
-     throw new DeltaException("its files have the format '" + metadata.format().provider() + "'. Write to a table of Parquet files.");
-   }
- }
+    public void requireWritable() {
+        protocol.requireKnown();
+        if (!"parquet".equalsIgnoreCase(metadata.format().provider())) {
+            throw new DeltaException("its files have the format '"
+                    + metadata.format().provider() + "'. Write to a table of Parquet files.");
+        }
+    }
 
- /** Whether this table's readers take values of the one type for values of the other. */
- public boolean widens(DeltaType from, DeltaType to) {
-   return (protocol.supports(TableFeature.TYPE_WIDENING) || protocol.supports(TableFeature.TYPE_WIDENING_PREVIEW)) && Widening.allows(from, to);
- }
+    /** Whether this table's readers take values of the one type for values of the other. */
+    public boolean widens(DeltaType from, DeltaType to) {
+        return (protocol.supports(TableFeature.TYPE_WIDENING) || protocol.supports(TableFeature.TYPE_WIDENING_PREVIEW))
+                && Widening.allows(from, to);
+    }
 
- /** This state with other metadata, and nothing else adjusted. */
- public TableState withMetadata(Metadata changed) { return new TableState(protocol, changed, transactions, domains); }
+    /** This state with other metadata, and nothing else adjusted. */
+    public TableState withMetadata(Metadata changed) {
+        return new TableState(protocol, changed, transactions, domains);
+    }
 
- /** This table with another schema. New fields get ids if columns are mapped, and the protocol rises if it must. */
- public TableState withSchema(Struct schema) {
-   SchemaRequirements.check(schema, this);
-   Metadata changed = isActive(TableFeature.COLUMN_MAPPING) ? ColumnMapping.assign(schema, this) : metadata.withSchema(schema);
-   Set<TableFeature> needed = SchemaRequirements.featuresFor(schema);
-   // What the old schema did without must not start to bind now.
-   needed.removeAll(SchemaRequirements.featuresFor(metadata.parseSchema()));
-   return new TableState(protocol.with(needed), changed, transactions, domains);
- }
+    /** This table with another schema. New fields get ids if columns are mapped, and the protocol rises if it must. */
+    public TableState withSchema(Struct schema) {
+        SchemaRequirements.check(schema, this);
+        Metadata changed = isActive(TableFeature.COLUMN_MAPPING)
+                ? ColumnMapping.assign(schema, this)
+                : metadata.withSchema(schema);
+        Set<TableFeature> needed = SchemaRequirements.featuresFor(schema);
+        // What the old schema did without must not start to bind now.
+        needed.removeAll(SchemaRequirements.featuresFor(metadata.parseSchema()));
+        return new TableState(protocol.with(needed), changed, transactions, domains);
+    }
 
- void writeChangesSince(TableState before, IoConsumer<Action> out) throws IOException {
-   if (!protocol.equals(before.protocol)) { out.accept(protocol); }
-   if (!metadata.equals(before.metadata)) { out.accept(metadata); }
- }
+    void writeChangesSince(TableState before, IoConsumer<Action> out) throws IOException {
+        if (!protocol.equals(before.protocol)) {
+            out.accept(protocol);
+        }
+        if (!metadata.equals(before.metadata)) {
+            out.accept(metadata);
+        }
+    }
 
- /** Gives columns of this table the names and ids that they have in files and in the log. */
+    /** Gives columns of this table the names and ids that they have in files and in the log. */
     public Struct physical(Struct columns) {
         return ColumnMapping.physical(columns, isActive(TableFeature.COLUMN_MAPPING));
     }

@@ -1,6 +1,16 @@
 package io.flinkdelta.log;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.flinkdelta.IoConsumer;
+import io.flinkdelta.Json;
 import io.flinkdelta.log.LogFiles.Content;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A change to commit: files to add, perhaps in place of others and with a new schema. It depends on no row of the
@@ -81,7 +91,9 @@ public final class Transaction {
         if (replaced == null) {
             // A replay may bring files that are live already, and no commit may both add and remove one.
             Set<String> kept = added.stream().map(AddFile::path).collect(Collectors.toSet());
-            replaced = new ReplacedFiles(overwrite.selector(table, added).and(file -> file.deletionVector() != null || !kept.contains(file.path())));
+            replaced = new ReplacedFiles(overwrite
+                    .selector(table, added)
+                    .and(file -> file.deletionVector() != null || !kept.contains(file.path())));
         }
         return replaced.at(base.version(), log);
     }
@@ -94,17 +106,26 @@ public final class Transaction {
                 .setAll(parameters);
         ObjectNode metrics = info.putObject("operationMetrics")
                 .put("numFiles", Integer.toString(added.size()))
-                .put("numOutputRows", Long.toString(added.stream().mapToLong(AddFile::countRows).sum()))
-                .put("numOutputBytes", Long.toString(added.stream().mapToLong(AddFile::size).sum()));
+                .put(
+                        "numOutputRows",
+                        Long.toString(
+                                added.stream().mapToLong(AddFile::countRows).sum()))
+                .put(
+                        "numOutputBytes",
+                        Long.toString(added.stream().mapToLong(AddFile::size).sum()));
         if (overwrite != null) {
             metrics.put("numRemovedFiles", Integer.toString(removed.size()))
-                    .put("numRemovedBytes", Long.toString(removed.stream().mapToLong(AddFile::size).sum()));
+                    .put(
+                            "numRemovedBytes",
+                            Long.toString(
+                                    removed.stream().mapToLong(AddFile::size).sum()));
         }
         return new CommitInfo(info);
     }
 
     private void writeAdds(TableState table, long version, IoConsumer<Action> out) throws IOException {
-        boolean tracksRows = table.protocol().supports(TableFeature.ROW_TRACKING) && !table.get(TableProperty.ROW_TRACKING_SUSPENDED);
+        boolean tracksRows = table.protocol().supports(TableFeature.ROW_TRACKING)
+                && !table.get(TableProperty.ROW_TRACKING_SUSPENDED);
         long highWaterMark = tracksRows ? highWaterMark(table) : -1;
         for (AddFile file : added) {
             if (tracksRows) {
@@ -115,12 +136,15 @@ public final class Transaction {
             }
         }
         if (tracksRows && !added.isEmpty()) {
-            out.accept(new DomainMetadata(ROW_TRACKING_DOMAIN, Json.write(Map.of(HIGH_WATER_MARK, highWaterMark)), false));
+            out.accept(
+                    new DomainMetadata(ROW_TRACKING_DOMAIN, Json.write(Map.of(HIGH_WATER_MARK, highWaterMark)), false));
         }
     }
 
     private static long highWaterMark(TableState table) {
         DomainMetadata domain = table.domains().get(ROW_TRACKING_DOMAIN);
-        return domain == null ? -1 : Json.parse(domain.configuration()).required(HIGH_WATER_MARK).asLong();
+        return domain == null
+                ? -1
+                : Json.parse(domain.configuration()).required(HIGH_WATER_MARK).asLong();
     }
 }

@@ -90,10 +90,11 @@ record BytesFormat(PrimitiveType type) implements ValueFormat<BytesColumn> {
     }
 
     private static Binary slice(BytesColumn values, int entry) {
- int[] offsets = values.offsets();
- return Binary.fromReusedByteArray(values.data().array(), offsets[entry], offsets[entry + 1] - offsets[entry]); }
+        int[] offsets = values.offsets();
+        return Binary.fromReusedByteArray(values.data().array(), offsets[entry], offsets[entry + 1] - offsets[entry]);
+    }
 
- /** The least and greatest entry so far. Their first eight bytes, as a number, decide nearly every comparison. */
+    /** The least and greatest entry so far. Their first eight bytes, as a number, decide nearly every comparison. */
     private static final class Extremes {
         private final byte[] data;
         private final int[] offsets;

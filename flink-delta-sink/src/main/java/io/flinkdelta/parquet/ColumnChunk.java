@@ -83,11 +83,11 @@ final class ColumnChunk<C extends Column> {
     /** Finds the ids of the values, unless the dictionary grows too large or, on its first page, saves nothing. */
     private boolean lookUp(Dictionary<C> known, C values, int[] ids) {
         int count = values.size();
- if (format.plainSize(values, count) / count > MAX_DICTIONARY_BYTES / 64) {
-   // Values this large would be copied in only to be dropped.
-   return false;
- }
- for (int from = 0; from < count; from += STRIDE) {
+        if (format.plainSize(values, count) / count > MAX_DICTIONARY_BYTES / 64) {
+            // Values this large would be copied in only to be dropped.
+            return false;
+        }
+        for (int from = 0; from < count; from += STRIDE) {
             known.lookUp(values, from, Math.min(count, from + STRIDE), ids);
             boolean hardlyRepeats = usedEntries == 0 && from == 0 && known.size() > MAX_DISTINCT_IN_FIRST_STRIDE;
             if (hardlyRepeats || plainSize(known) > MAX_DICTIONARY_BYTES) {

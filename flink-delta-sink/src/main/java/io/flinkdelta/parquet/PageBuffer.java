@@ -36,10 +36,16 @@ public final class PageBuffer {
     }
 
     /** Gives the memory back if unusually large values left more than {@code limit}. */
- public void trim(long limit) { if (retainedBytes() > limit) { page.release(); compressed.release(); ids = new int[0]; } }
+    public void trim(long limit) {
+        if (retainedBytes() > limit) {
+            page.release();
+            compressed.release();
+            ids = new int[0];
+        }
+    }
 
- public long retainedBytes() {
+    public long retainedBytes() {
 
-return (long) page.array().length + compressed.array().length + (long) ids.length * Integer.BYTES;
+        return (long) page.array().length + compressed.array().length + (long) ids.length * Integer.BYTES;
     }
 }

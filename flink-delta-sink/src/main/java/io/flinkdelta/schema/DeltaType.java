@@ -161,10 +161,12 @@ public sealed interface DeltaType {
         return this;
     }
 
-/** This type with every NOT NULL inside it lifted. */
+    /** This type with every NOT NULL inside it lifted. */
     default DeltaType withNullsAllowed() {
         if (this instanceof Struct struct) {
-            return new Struct(struct.fields().stream().map(field -> new Field(field.name(), field.type().withNullsAllowed(), true, field.metadata())).toList());
+            return new Struct(struct.fields().stream()
+                    .map(field -> new Field(field.name(), field.type().withNullsAllowed(), true, field.metadata()))
+                    .toList());
         } else if (this instanceof ArrayOf array) {
             return new ArrayOf(array.element().withNullsAllowed(), true);
         } else if (this instanceof MapOf map) {

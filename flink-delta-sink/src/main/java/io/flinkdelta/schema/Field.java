@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.flinkdelta.Json;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 
 /** A column, or a field of a struct. Its metadata is kept as read, known to us or not. */
 public record Field(String name, DeltaType type, boolean nullable, Map<String, JsonNode> metadata) {
@@ -22,7 +23,9 @@ public record Field(String name, DeltaType type, boolean nullable, Map<String, J
     }
 
     /** A metadata entry as text. */
-    public Optional<String> text(String key) { return Optional.ofNullable(metadata.get(key)).map(JsonNode::asText); }
+    public Optional<String> text(String key) {
+        return Optional.ofNullable(metadata.get(key)).map(JsonNode::asText);
+    }
 
     public Field withType(DeltaType newType) {
         return new Field(name, newType, nullable, metadata);

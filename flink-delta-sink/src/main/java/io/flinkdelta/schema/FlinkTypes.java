@@ -28,9 +28,11 @@ public final class FlinkTypes {
     }
 
     /** The Delta type of a type without children. */
- public static DeltaType primitive(LogicalType type) { return convert(type, "value", 0); }
+    public static DeltaType primitive(LogicalType type) {
+        return convert(type, "value", 0);
+    }
 
- private static Struct struct(RowType row, String prefix, int depth) {
+    private static Struct struct(RowType row, String prefix, int depth) {
         Map<String, String> seen = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         List<Field> fields = new ArrayList<>();
         for (RowType.RowField source : row.getFields()) {

@@ -53,14 +53,17 @@ public final class SchemaJson {
             json.set("valueType", toJson(map.value()));
             return json.put("valueContainsNull", map.valueContainsNull());
         }
- return TextNode.valueOf(nameOf(type)); }
+        return TextNode.valueOf(nameOf(type));
+    }
 
- /** The protocol's name for a primitive or decimal type. */
- public static String nameOf(DeltaType type) {
-  return type instanceof Decimal decimal ? "decimal(" + decimal.precision() + "," + decimal.scale() + ")" : ((Primitive) type).name().toLowerCase(Locale.ROOT);
- }
+    /** The protocol's name for a primitive or decimal type. */
+    public static String nameOf(DeltaType type) {
+        return type instanceof Decimal decimal
+                ? "decimal(" + decimal.precision() + "," + decimal.scale() + ")"
+                : ((Primitive) type).name().toLowerCase(Locale.ROOT);
+    }
 
-private static DeltaType fromJson(JsonNode json) {
+    private static DeltaType fromJson(JsonNode json) {
         if (json.isTextual()) {
             return named(json.textValue());
         }

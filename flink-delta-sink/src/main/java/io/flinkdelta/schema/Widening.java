@@ -2,10 +2,12 @@ package io.flinkdelta.schema;
 
 import io.flinkdelta.schema.DeltaType.Decimal;
 import io.flinkdelta.schema.DeltaType.Primitive;
+import java.util.List;
 
 /** The changes of type that Delta's type widening feature allows. */
 public final class Widening {
-    private static final List<Primitive> INTEGERS = List.of(Primitive.BYTE, Primitive.SHORT, Primitive.INTEGER, Primitive.LONG);
+    private static final List<Primitive> INTEGERS =
+            List.of(Primitive.BYTE, Primitive.SHORT, Primitive.INTEGER, Primitive.LONG);
 
     private Widening() {}
 
@@ -17,7 +19,9 @@ public final class Widening {
         } else if (to == Primitive.TIMESTAMP_NTZ) {
             return from == Primitive.DATE;
         }
-        return isInteger(from) && isInteger(to) && INTEGERS.indexOf((Primitive) to) > INTEGERS.indexOf((Primitive) from);
+        return isInteger(from)
+                && isInteger(to)
+                && INTEGERS.indexOf((Primitive) to) > INTEGERS.indexOf((Primitive) from);
     }
 
     /** Those of them that Iceberg's readers understand too. */

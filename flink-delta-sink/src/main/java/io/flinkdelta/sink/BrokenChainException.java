@@ -1,5 +1,10 @@
 package io.flinkdelta.sink;
 
+import static java.util.Objects.requireNonNull;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.TableProperty;
+
 /** The job's state and the table disagree in a way that would lose or repeat rows. A restart would only meet it again. */
 final class BrokenChainException extends RuntimeException {
     private static final long serialVersionUID = 1L;
@@ -12,7 +17,8 @@ final class BrokenChainException extends RuntimeException {
     }
 
     private BrokenChainException(String message, String priceOfReplay) {
-        super(message + " To go on anyway, restore with '" + DeltaOptions.ALLOW_REPLAY.key() + "' = 'true'; " + priceOfReplay + ".");
+        super(message + " To go on anyway, restore with '" + DeltaOptions.ALLOW_REPLAY.key() + "' = 'true'; "
+                + priceOfReplay + ".");
         this.replayable = true;
     }
 
@@ -26,32 +32,39 @@ final class BrokenChainException extends RuntimeException {
     }
 
     static BrokenChainException replaced(String expectedId, String actualId) {
-        return new BrokenChainException("it was replaced: the job's state belongs to the table with the id " + expectedId
-                + ", and this one has the id " + actualId + ". Restore the old table, or start the job without state.");
+        return new BrokenChainException("it was replaced: the job's state belongs to the table with the id "
+                + expectedId + ", and this one has the id " + actualId
+                + ". Restore the old table, or start the job without state.");
     }
 
     static BrokenChainException movedOn(ChainLink expected, ChainLink found) {
-        return new BrokenChainException("it has " + found + " of this sink, where the job's state expects " + expected
-                + ". Either the job was restored from an older savepoint, or another job runs from the same one. Stop"
-                + " the other job, and restore from the newest checkpoint or savepoint of the one that committed last.",
+        return new BrokenChainException(
+                "it has " + found + " of this sink, where the job's state expects " + expected
+                        + ". Either the job was restored from an older savepoint, or another job runs from the same one. Stop"
+                        + " the other job, and restore from the newest checkpoint or savepoint of the one that committed last.",
                 "no row is lost, but some may then appear twice");
     }
 
     static BrokenChainException rolledBack(ChainLink expected, ChainLink found) {
-        return new BrokenChainException("it has only " + found + " of this sink, where the job's state expects " + expected
-                + ". Commits were deleted from its log. Restore them, or restore the job from an older savepoint.",
+        return new BrokenChainException(
+                "it has only " + found + " of this sink, where the job's state expects " + expected
+                        + ". Commits were deleted from its log. Restore them, or restore the job from an older savepoint.",
                 "the rows of the deleted commits then stay missing");
     }
 
     static BrokenChainException expired(String appId) {
-        return new BrokenChainException("it has no record of this sink's commits (txn " + appId + "), so it is unknown"
-                + " which rows are in it. The record expired under '" + TableProperty.TRANSACTION_RETENTION.key()
-                + "', or commits were deleted from the log.",
+        return new BrokenChainException(
+                "it has no record of this sink's commits (txn " + appId + "), so it is unknown"
+                        + " which rows are in it. The record expired under '"
+                        + TableProperty.TRANSACTION_RETENTION.key()
+                        + "', or commits were deleted from the log.",
                 "some rows may then appear twice, and those of deleted commits stay missing");
     }
 
     static BrokenChainException vanished(String file, PendingCommit commit) {
-        return new BrokenChainException("the data file " + file + " is missing or has changed, and the log has no record of its commit."
-                + " Vacuum may have deleted it, or the TaskManagers do not share this path. Put it back and restore." + Recovery.discardAdvice(commit));
+        return new BrokenChainException(
+                "the data file " + file + " is missing or has changed, and the log has no record of its commit."
+                        + " Vacuum may have deleted it, or the TaskManagers do not share this path. Put it back and restore."
+                        + Recovery.discardAdvice(commit));
     }
 }

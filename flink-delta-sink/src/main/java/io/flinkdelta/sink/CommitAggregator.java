@@ -66,9 +66,11 @@ final class CommitAggregator extends AbstractStreamOperator<CommittableMessage<P
         chain = settings.reporting(() -> {
             Snapshot table = settings.open(new DeltaTable(settings.path().open()), restored != null);
             if (restored == null) {
- // The client may not have seen this table: a rival may have made it since, or only the cluster may reach it.
- settings.requireAgreesWith(table.state()); }
- return new CommitChain(settings, table, restored, attempt, checkpointed);
+                // The client may not have seen this table: a rival may have made it since, or only the cluster may
+                // reach it.
+                settings.requireAgreesWith(table.state());
+            }
+            return new CommitChain(settings, table, restored, attempt, checkpointed);
         });
     }
 

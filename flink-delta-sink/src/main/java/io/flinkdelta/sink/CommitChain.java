@@ -3,6 +3,7 @@ package io.flinkdelta.sink;
 import io.flinkdelta.log.AddFile;
 import io.flinkdelta.log.FileLayout;
 import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.SchemaChange;
 import io.flinkdelta.log.Snapshot;
 import io.flinkdelta.log.TableProperty;
 import io.flinkdelta.log.WrittenFiles;
@@ -22,7 +23,8 @@ final class CommitChain {
     private static final Logger LOG = LoggerFactory.getLogger(CommitChain.class);
 
     private final @Nullable Overwrite overwrite;
-    private final @Nullable SchemaChange schemaChange; private final boolean commitsOnlyAtEnd;
+    private final @Nullable SchemaChange schemaChange;
+    private final boolean commitsOnlyAtEnd;
     private final int nonce;
     private final Duration recordRetention;
     private final Map<FileLayout, List<AddFile>> files = new LinkedHashMap<>();
@@ -36,7 +38,8 @@ final class CommitChain {
      */
     CommitChain(
             SinkSettings settings, Snapshot table, @Nullable ChainState restored, UUID attempt, boolean checkpointed) {
-        this.overwrite = settings.overwrite(); this.schemaChange = settings.schemaChange();
+        this.overwrite = settings.overwrite();
+        this.schemaChange = settings.schemaChange();
         this.commitsOnlyAtEnd = overwrite != null || !checkpointed;
         this.nonce = attempt.hashCode();
         this.recordRetention = table.state().get(TableProperty.TRANSACTION_RETENTION);
@@ -90,7 +93,15 @@ final class CommitChain {
     private PendingCommit emit(long checkpointId, long now, @Nullable Overwrite replaces) {
         ChainLink link = state.last().next(nonce);
         PendingCommit commit = new PendingCommit(
-                state.tableId(), state.appId(), state.last(), link, checkpointId, now, gathered(), replaces, files.isEmpty() && replaces == null ? null : schemaChange);
+                state.tableId(),
+                state.appId(),
+                state.last(),
+                link,
+                checkpointId,
+                now,
+                gathered(),
+                replaces,
+                files.isEmpty() && replaces == null ? null : schemaChange);
         state = new ChainState(
                 state.tableId(), state.appId(), link, now, List.of(), state.overwritten() || replaces != null);
         files.clear();

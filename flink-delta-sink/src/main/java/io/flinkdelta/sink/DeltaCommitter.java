@@ -1,6 +1,24 @@
 package io.flinkdelta.sink;
 
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.log.ConflictException;
+import io.flinkdelta.log.DeltaTable;
+import io.flinkdelta.log.LogUpkeep;
+import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.log.TableProperty;
+import io.flinkdelta.log.Transaction;
+import io.flinkdelta.storage.Storage;
+import io.flinkdelta.storage.UriPaths;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
 import org.apache.flink.api.connector.sink2.Committer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Publishes each pending commit once, by compare-and-set on the sink's {@code txn} record.
@@ -56,7 +74,9 @@ final class DeltaCommitter implements Committer<PendingCommit> {
 
     private Optional<AddFile> firstMissing(PendingCommit commit) throws IOException {
         for (AddFile file : commit.files()) {
-            if (storage.stat(UriPaths.decode(file.path())).filter(found -> found.size() == file.size()).isEmpty()) {
+            if (storage.stat(UriPaths.decode(file.path()))
+                    .filter(found -> found.size() == file.size())
+                    .isEmpty()) {
                 return Optional.of(file);
             }
         }
@@ -64,15 +84,19 @@ final class DeltaCommitter implements Committer<PendingCommit> {
     }
 
     /** Commits the files; or, if they cannot be and the user gives them up, only the link in the chain. */
-    private OptionalLong commit(PendingCommit commit, String appId, Optional<AddFile> missing, DeltaTable.Precondition due) throws IOException {
+    private OptionalLong commit(
+            PendingCommit commit, String appId, Optional<AddFile> missing, DeltaTable.Precondition due)
+            throws IOException {
         boolean mayDiscard = isRestored(commit) && commit.checkpointId() <= recovery.discardUpTo();
         if (missing.isEmpty()) {
             try {
                 return table.commit(commit.toTransaction(appId).restored(isRestored(commit)), due);
             } catch (ConflictException conflict) {
                 if (!mayDiscard) {
-                    throw new DeltaException(conflict.getMessage() + " Undo the change, and make it again while the job is stopped."
-                            + Recovery.discardAdvice(commit), conflict);
+                    throw new DeltaException(
+                            conflict.getMessage() + " Undo the change, and make it again while the job is stopped."
+                                    + Recovery.discardAdvice(commit),
+                            conflict);
                 }
             }
         }
@@ -83,14 +107,19 @@ final class DeltaCommitter implements Committer<PendingCommit> {
             } else if (!mayDiscard) {
                 throw BrokenChainException.vanished(missing.orElseThrow().path(), commit);
             }
-            LOG.warn("Giving up the files of checkpoint {} in {}: {}", commit.checkpointId(), settings.path(), commit.files().stream().map(AddFile::path).toList());
+            LOG.warn(
+                    "Giving up the files of checkpoint {} in {}: {}",
+                    commit.checkpointId(),
+                    settings.path(),
+                    commit.files().stream().map(AddFile::path).toList());
             return true;
         });
     }
 
     private boolean isDue(PendingCommit commit, Snapshot base) {
         if (!commit.tableId().equals(base.metadata().id())) {
-            throw BrokenChainException.replaced(commit.tableId(), base.metadata().id());
+            throw BrokenChainException.replaced(
+                    commit.tableId(), base.metadata().id());
         }
         ChainLink last = ChainLink.lastIn(base, commit.appId());
         if (last.equals(commit.link())) {
@@ -124,7 +153,8 @@ final class DeltaCommitter implements Committer<PendingCommit> {
     }
 
     /** Where the chain says nothing of a commit and the user accepts repeats, makes it unless the log names its files. */
-    private OptionalLong replay(PendingCommit commit, Optional<AddFile> missing, BrokenChainException broken) throws IOException {
+    private OptionalLong replay(PendingCommit commit, Optional<AddFile> missing, BrokenChainException broken)
+            throws IOException {
         if (!isRestored(commit)) {
             // This failure allows a restart, at which the aggregator begins a new chain.
             throw broken.reason();
@@ -133,13 +163,23 @@ final class DeltaCommitter implements Committer<PendingCommit> {
         String appId = commit.appId() + "-replay-" + commit.link().toVersion();
         return files.isEmpty()
                 ? OptionalLong.empty()
-                : commit(commit, appId, missing, base -> !base.state().transactions().containsKey(appId) && !table.log().mentions(files.get(0).path()));
+                : commit(
+                        commit,
+                        appId,
+                        missing,
+                        base -> !base.state().transactions().containsKey(appId)
+                                && !table.log().mentions(files.get(0).path()));
     }
 
     private void report(PendingCommit commit, OptionalLong written) {
         Snapshot base = table.lastRead().orElseThrow();
         if (written.isPresent()) {
-            LOG.info("Committed checkpoint {} with {} files as version {} of {}", commit.checkpointId(), commit.files().size(), written.getAsLong(), settings.path());
+            LOG.info(
+                    "Committed checkpoint {} with {} files as version {} of {}",
+                    commit.checkpointId(),
+                    commit.files().size(),
+                    written.getAsLong(),
+                    settings.path());
         } else {
             LOG.info("Checkpoint {} is already in {}", commit.checkpointId(), settings.path());
         }

@@ -19,22 +19,26 @@ public final class DeltaOptions {
     }
 
     /** What happens when the input's columns differ from the table's. */
- public enum SchemaMode {
-   /** The table's schema stays. */
-   STRICT,
-   /** New columns are added, and types are widened where the table enables that. */
-   MERGE,
-   /** An overwrite of the whole table replaces its schema and partitioning too. */
-   OVERWRITE
- }
+    public enum SchemaMode {
+        /** The table's schema stays. */
+        STRICT,
+        /** New columns are added, and types are widened where the table enables that. */
+        MERGE,
+        /** An overwrite of the whole table replaces its schema and partitioning too. */
+        OVERWRITE
+    }
 
- public static final ConfigOption<SchemaMode> SCHEMA_MODE = ConfigOptions.key("schema-mode").enumType(SchemaMode.class).defaultValue(SchemaMode.STRICT)
-   .withDescription("Whether the input may add to the table's schema, or replace it.");
+    public static final ConfigOption<SchemaMode> SCHEMA_MODE = ConfigOptions.key("schema-mode")
+            .enumType(SchemaMode.class)
+            .defaultValue(SchemaMode.STRICT)
+            .withDescription("Whether the input may add to the table's schema, or replace it.");
 
- public static final ConfigOption<String> TIME_ZONE = ConfigOptions.key("expression.time-zone").stringType().defaultValue("UTC")
-   .withDescription("The time zone in which generated columns, constraints and defaults are evaluated.");
+    public static final ConfigOption<String> TIME_ZONE = ConfigOptions.key("expression.time-zone")
+            .stringType()
+            .defaultValue("UTC")
+            .withDescription("The time zone in which generated columns, constraints and defaults are evaluated.");
 
- public static final ConfigOption<MemorySize> FILE_SIZE = ConfigOptions.key("sink.rolling-policy.file-size")
+    public static final ConfigOption<MemorySize> FILE_SIZE = ConfigOptions.key("sink.rolling-policy.file-size")
             .memoryType()
             .defaultValue(MemorySize.ofMebiBytes(128))
             .withDescription("The size at which a data file is finished and the next begun.");
@@ -54,11 +58,14 @@ public final class DeltaOptions {
             .defaultValue(false)
             .withDescription("Whether to go on from state that the table has moved past. Rows may then appear twice.");
 
-    public static final ConfigOption<Long> DISCARD_CHECKPOINT = ConfigOptions.key("sink.discard-checkpoint").longType().defaultValue(0L)
-   .withDescription("Gives up the restored rows of checkpoints up to this one, if they cannot be committed.");
+    public static final ConfigOption<Long> DISCARD_CHECKPOINT = ConfigOptions.key("sink.discard-checkpoint")
+            .longType()
+            .defaultValue(0L)
+            .withDescription("Gives up the restored rows of checkpoints up to this one, if they cannot be committed.");
 
- /** All of the above. */
- public static final List<ConfigOption<?>> ALL = List.of(SCHEMA_MODE, TIME_ZONE, FILE_SIZE, BUFFER_MEMORY, OVERWRITE_MODE, ALLOW_REPLAY, DISCARD_CHECKPOINT);
+    /** All of the above. */
+    public static final List<ConfigOption<?>> ALL =
+            List.of(SCHEMA_MODE, TIME_ZONE, FILE_SIZE, BUFFER_MEMORY, OVERWRITE_MODE, ALLOW_REPLAY, DISCARD_CHECKPOINT);
 
-private DeltaOptions() {}
+    private DeltaOptions() {}
 }

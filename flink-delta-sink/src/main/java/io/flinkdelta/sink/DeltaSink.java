@@ -1,18 +1,20 @@
 package io.flinkdelta.sink;
 
-import org.apache.flink.api.connector.sink2.SupportsWriterState;
-import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.WrittenFiles;
 import java.io.IOException;
 import java.net.URI;
+import java.util.Collection;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import org.apache.flink.api.connector.sink2.SupportsCommitter;
+import org.apache.flink.api.connector.sink2.SupportsWriterState;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.core.fs.Path;
@@ -35,7 +37,8 @@ import org.apache.flink.table.types.logical.RowType;
 @PublicEvolving
 public final class DeltaSink
         implements Sink<RowData>,
-                SupportsWriterState<RowData, WriterState>, SupportsCommitter<PendingCommit>,
+                SupportsWriterState<RowData, WriterState>,
+                SupportsCommitter<PendingCommit>,
                 SupportsPreCommitTopology<WrittenFiles, PendingCommit> {
     private static final long serialVersionUID = 1L;
 
@@ -63,18 +66,25 @@ public final class DeltaSink
     @Internal
     @Override
     public SinkWriter<RowData> createWriter(WriterInitContext context) throws IOException {
-        return restoreWriter(context, List.of()); }
+        return restoreWriter(context, List.of());
+    }
 
- @Internal @Override
- public StatefulSinkWriter<RowData, WriterState> restoreWriter(WriterInitContext context, Collection<WriterState> state) throws IOException {
-   int subtask = context.getTaskInfo().getIndexOfThisSubtask();
-   return settings.reporting(() -> new DeltaWriter(settings, settings.path().open(), !state.isEmpty(), SpillFolders.forSubtask(subtask)));
- }
+    @Internal
+    @Override
+    public StatefulSinkWriter<RowData, WriterState> restoreWriter(
+            WriterInitContext context, Collection<WriterState> state) throws IOException {
+        int subtask = context.getTaskInfo().getIndexOfThisSubtask();
+        return settings.reporting(() ->
+                new DeltaWriter(settings, settings.path().open(), !state.isEmpty(), SpillFolders.forSubtask(subtask)));
+    }
 
- @Internal @Override
- public SimpleVersionedSerializer<WriterState> getWriterStateSerializer() { return new StateSerializer<>(WriterState.class); }
+    @Internal
+    @Override
+    public SimpleVersionedSerializer<WriterState> getWriterStateSerializer() {
+        return new StateSerializer<>(WriterState.class);
+    }
 
-@Internal
+    @Internal
     @Override
     public DataStream<CommittableMessage<PendingCommit>> addPreCommitTopology(
             DataStream<CommittableMessage<WrittenFiles>> written) {

@@ -1,24 +1,27 @@
 package io.flinkdelta.sink;
 
-import io.flinkdelta.schema.DeltaType.Struct;
-import org.apache.flink.annotation.Internal;
-import java.util.function.BinaryOperator;
-import io.flinkdelta.sink.DeltaOptions.OverwriteMode;
-import io.flinkdelta.sink.DeltaOptions.SchemaMode;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.DeltaLog;
 import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.SchemaChange;
 import io.flinkdelta.log.Snapshot;
 import io.flinkdelta.log.TableDefinition;
 import io.flinkdelta.log.TableState;
+import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.sink.DeltaOptions.OverwriteMode;
+import io.flinkdelta.sink.DeltaOptions.SchemaMode;
 import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.write.RowShape;
 import io.flinkdelta.write.WriterLimits;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.BinaryOperator;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.types.logical.RowType;
@@ -31,7 +34,9 @@ public final class DeltaSinkBuilder {
     private final RowType rowType;
     private final Map<String, String> options = new LinkedHashMap<>();
     private List<String> partitionColumns = List.of();
-    private BinaryOperator<Struct> projection = (input, table) -> input; private Set<String> omitted = Set.of(); private @Nullable String comment;
+    private BinaryOperator<Struct> projection = (input, table) -> input;
+    private Set<String> omitted = Set.of();
+    private @Nullable String comment;
     private @Nullable Map<String, @Nullable String> overwrittenPartition;
 
     DeltaSinkBuilder(String path, RowType rowType) {
@@ -63,17 +68,25 @@ public final class DeltaSinkBuilder {
     }
 
     /** Lets the rows add columns to the table, and widen its types if it enables that. */
- public DeltaSinkBuilder withMergeSchema(boolean merge) { return withOption(DeltaOptions.SCHEMA_MODE, merge ? SchemaMode.MERGE : SchemaMode.STRICT); }
+    public DeltaSinkBuilder withMergeSchema(boolean merge) {
+        return withOption(DeltaOptions.SCHEMA_MODE, merge ? SchemaMode.MERGE : SchemaMode.STRICT);
+    }
 
- /** For the Table API: given the input's columns and an existing table's, the types to cast the input to. */
- @Internal
- public DeltaSinkBuilder withProjection(BinaryOperator<Struct> casts) { projection = casts; return this; }
+    /** For the Table API: given the input's columns and an existing table's, the types to cast the input to. */
+    @Internal
+    public DeltaSinkBuilder withProjection(BinaryOperator<Struct> casts) {
+        projection = casts;
+        return this;
+    }
 
- /** For the Table API: the columns that a statement leaves out, and that so get their defaults. */
- @Internal
- public DeltaSinkBuilder withOmittedColumns(Set<String> columns) { omitted = Set.copyOf(columns); return this; }
+    /** For the Table API: the columns that a statement leaves out, and that so get their defaults. */
+    @Internal
+    public DeltaSinkBuilder withOmittedColumns(Set<String> columns) {
+        omitted = Set.copyOf(columns);
+        return this;
+    }
 
- /** Replaces what the table holds, in one commit at the end of a bounded input, as INSERT OVERWRITE does. */
+    /** Replaces what the table holds, in one commit at the end of a bounded input, as INSERT OVERWRITE does. */
     public DeltaSinkBuilder withOverwrite() {
         return withOverwrite(Map.of());
     }
@@ -97,12 +110,12 @@ public final class DeltaSinkBuilder {
         TablePath table = TablePath.parse(path);
         try {
             Optional<TableState> existing = new DeltaLog(table.open()).latest().map(Snapshot::state);
- existing.ifPresent(TableState::requireWritable);
- SinkSettings settings = settings(table, existing);
- settings.plan(existing.orElseGet(settings.definition()::toNewTable));
- existing.ifPresent(settings::requireAgreesWith);
+            existing.ifPresent(TableState::requireWritable);
+            SinkSettings settings = settings(table, existing);
+            settings.plan(existing.orElseGet(settings.definition()::toNewTable));
+            existing.ifPresent(settings::requireAgreesWith);
 
-return new DeltaSink(settings);
+            return new DeltaSink(settings);
         } catch (DeltaException e) {
             throw e.inTable(table);
         } catch (IOException e) {
@@ -111,28 +124,44 @@ return new DeltaSink(settings);
         }
     }
 
-private SinkSettings settings(TablePath table, Optional<TableState> existing) {
-  TypedOptions typed = new TypedOptions(options);
-  SchemaMode mode = typed.get(DeltaOptions.SCHEMA_MODE, "'strict', 'merge' or 'overwrite'");
-  Struct declared = typed.withGenerated(FlinkTypes.toDelta(rowType));
-  Struct schema = existing.filter(state -> mode != SchemaMode.OVERWRITE).map(state -> projection.apply(declared, state.metadata().parseSchema())).orElse(declared);
-  TableDefinition definition = TableDefinition.of(schema, partitionColumns, typed.properties(), comment);
-  return new SinkSettings(
-     table,
-     new RowShape(rowType, definition.schemaString(), omitted, typed.zone(DeltaOptions.TIME_ZONE)),
-     definition,
-     new WriterLimits(typed.bytes(DeltaOptions.BUFFER_MEMORY, "1 mb", "64 gb"), typed.bytes(DeltaOptions.FILE_SIZE, "16 kb", "64 gb")),
-     overwrite(typed, mode),
-     mode == SchemaMode.STRICT ? null : new SchemaChange(definition.schemaString(), mode == SchemaMode.OVERWRITE ? definition.partitionColumns() : null),
-     new Recovery(typed.get(DeltaOptions.ALLOW_REPLAY, "'true' or 'false'"), typed.get(DeltaOptions.DISCARD_CHECKPOINT, "a checkpoint's id")));
- }
+    private SinkSettings settings(TablePath table, Optional<TableState> existing) {
+        TypedOptions typed = new TypedOptions(options);
+        SchemaMode mode = typed.get(DeltaOptions.SCHEMA_MODE, "'strict', 'merge' or 'overwrite'");
+        Struct declared = typed.withGenerated(FlinkTypes.toDelta(rowType));
+        Struct schema = existing.filter(state -> mode != SchemaMode.OVERWRITE)
+                .map(state -> projection.apply(declared, state.metadata().parseSchema()))
+                .orElse(declared);
+        TableDefinition definition = TableDefinition.of(schema, partitionColumns, typed.properties(), comment);
+        return new SinkSettings(
+                table,
+                new RowShape(rowType, definition.schemaString(), omitted, typed.zone(DeltaOptions.TIME_ZONE)),
+                definition,
+                new WriterLimits(
+                        typed.bytes(DeltaOptions.BUFFER_MEMORY, "1 mb", "64 gb"),
+                        typed.bytes(DeltaOptions.FILE_SIZE, "16 kb", "64 gb")),
+                overwrite(typed, mode),
+                mode == SchemaMode.STRICT
+                        ? null
+                        : new SchemaChange(
+                                definition.schemaString(),
+                                mode == SchemaMode.OVERWRITE ? definition.partitionColumns() : null),
+                new Recovery(
+                        typed.get(DeltaOptions.ALLOW_REPLAY, "'true' or 'false'"),
+                        typed.get(DeltaOptions.DISCARD_CHECKPOINT, "a checkpoint's id")));
+    }
 
- private @Nullable Overwrite overwrite(TypedOptions typed, SchemaMode mode) {
-   boolean dynamic = typed.get(DeltaOptions.OVERWRITE_MODE, "'dynamic' or 'static'") == OverwriteMode.DYNAMIC;
-   if (mode != SchemaMode.OVERWRITE) { return overwrittenPartition == null ? null : new Overwrite(overwrittenPartition, dynamic); }
-   if (overwrittenPartition == null || !overwrittenPartition.isEmpty() || (dynamic && typed.has(DeltaOptions.OVERWRITE_MODE))) {
-     throw new DeltaException("'" + DeltaOptions.SCHEMA_MODE.key() + "' is 'overwrite', which replaces the whole table. Use it only with an INSERT OVERWRITE that names no partition, and not with '" + DeltaOptions.OVERWRITE_MODE.key() + "' = 'dynamic'.");
-   }
-   return new Overwrite(Map.of(), false);
- }
+    private @Nullable Overwrite overwrite(TypedOptions typed, SchemaMode mode) {
+        boolean dynamic = typed.get(DeltaOptions.OVERWRITE_MODE, "'dynamic' or 'static'") == OverwriteMode.DYNAMIC;
+        if (mode != SchemaMode.OVERWRITE) {
+            return overwrittenPartition == null ? null : new Overwrite(overwrittenPartition, dynamic);
+        }
+        if (overwrittenPartition == null
+                || !overwrittenPartition.isEmpty()
+                || (dynamic && typed.has(DeltaOptions.OVERWRITE_MODE))) {
+            throw new DeltaException("'" + DeltaOptions.SCHEMA_MODE.key()
+                    + "' is 'overwrite', which replaces the whole table. Use it only with an INSERT OVERWRITE that names no partition, and not with '"
+                    + DeltaOptions.OVERWRITE_MODE.key() + "' = 'dynamic'.");
+        }
+        return new Overwrite(Map.of(), false);
+    }
 }

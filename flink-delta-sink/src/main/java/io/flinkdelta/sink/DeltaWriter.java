@@ -1,11 +1,29 @@
 package io.flinkdelta.sink;
 
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.AddFile;
+import io.flinkdelta.log.DeltaTable;
+import io.flinkdelta.log.FileLayout;
+import io.flinkdelta.log.SchemaChange;
+import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.log.WrittenFiles;
+import io.flinkdelta.storage.Storage;
+import io.flinkdelta.write.TableWriter;
+import io.flinkdelta.write.WritePlan;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
 import org.apache.flink.api.connector.sink2.CommittingSinkWriter;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
+import org.apache.flink.util.ExceptionUtils;
+import org.jspecify.annotations.Nullable;
 
 /** One parallel writer. At each barrier it finishes its files and sends them on, so no row is ever in its state. */
-final class DeltaWriter implements CommittingSinkWriter<RowData, WrittenFiles>, StatefulSinkWriter<RowData, WriterState> {
+final class DeltaWriter
+        implements CommittingSinkWriter<RowData, WrittenFiles>, StatefulSinkWriter<RowData, WriterState> {
     private final SinkSettings settings;
     private final FileLayout layout;
     private final TableWriter writer;
@@ -30,7 +48,8 @@ final class DeltaWriter implements CommittingSinkWriter<RowData, WrittenFiles>, 
         requireHealthy();
         try {
             if (row.getRowKind() != RowKind.INSERT) {
-                throw new DeltaException("a row is of the kind " + row.getRowKind() + ", and this sink only appends. Send it inserts only.");
+                throw new DeltaException("a row is of the kind " + row.getRowKind()
+                        + ", and this sink only appends. Send it inserts only.");
             }
             writer.write(row);
         } catch (IOException | RuntimeException | Error e) {

@@ -47,6 +47,7 @@ final class JobRequirements {
         }
     }
 
+    @SuppressWarnings("deprecation") // Flink's planner still makes such sources.
     private static boolean isUnboundedSource(Transformation<?> step) {
         // A streaming job marks every input format as unbounded, though it ends. SQL's VALUES is one.
         if (step instanceof LegacySourceTransformation<?> legacy

@@ -1,10 +1,11 @@
 package io.flinkdelta.sink;
 
+import io.flinkdelta.log.AddFile;
 import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.SchemaChange;
 import io.flinkdelta.log.Transaction;
 import io.flinkdelta.log.WrittenFiles;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,12 +22,17 @@ record PendingCommit(
         long checkpointId,
         long createdAt,
         List<WrittenFiles> written,
-        @Nullable Overwrite overwrite, @Nullable SchemaChange schemaChange) {
+        @Nullable Overwrite overwrite,
+        @Nullable SchemaChange schemaChange) {
 
-List<AddFile> files() { return written.stream().flatMap(group -> group.files().stream()).toList(); }
+    List<AddFile> files() {
+        return written.stream().flatMap(group -> group.files().stream()).toList();
+    }
 
     Transaction toTransaction(String underAppId) {
-        return new Transaction(written, underAppId, link.toVersion()).replacing(overwrite).evolving(schemaChange).noting("checkpointId", Long.toString(checkpointId));
-
-}
+        return new Transaction(written, underAppId, link.toVersion())
+                .replacing(overwrite)
+                .evolving(schemaChange)
+                .noting("checkpointId", Long.toString(checkpointId));
+    }
 }

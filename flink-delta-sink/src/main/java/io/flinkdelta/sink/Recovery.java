@@ -1,5 +1,8 @@
 package io.flinkdelta.sink;
 
+import io.flinkdelta.log.AddFile;
+import java.io.Serializable;
+
 /**
  * What the user allows after a restore that cannot be exact.
  *
@@ -7,11 +10,11 @@ package io.flinkdelta.sink;
  * @param discardUpTo the last checkpoint whose files may be given up, if they cannot be committed
  */
 record Recovery(boolean allowReplay, long discardUpTo) implements Serializable {
-    
 
     /** The way out for a commit that cannot be made. */
     static String discardAdvice(PendingCommit commit) {
         long rows = commit.files().stream().mapToLong(AddFile::countRows).sum();
-        return " To give up its " + rows + " rows instead, restore with '" + DeltaOptions.DISCARD_CHECKPOINT.key() + "' = '" + commit.checkpointId() + "'.";
+        return " To give up its " + rows + " rows instead, restore with '" + DeltaOptions.DISCARD_CHECKPOINT.key()
+                + "' = '" + commit.checkpointId() + "'.";
     }
 }

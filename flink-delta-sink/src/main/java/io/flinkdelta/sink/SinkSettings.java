@@ -1,7 +1,23 @@
 package io.flinkdelta.sink;
 
+import static java.util.Objects.requireNonNull;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.DeltaTable;
+import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.SchemaChange;
+import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.log.TableDefinition;
+import io.flinkdelta.log.TableState;
+import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.write.RowShape;
+import io.flinkdelta.write.WritePlan;
+import io.flinkdelta.write.WriterLimits;
+import java.io.IOException;
+import java.io.Serializable;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.util.function.SupplierWithException;
+import org.jspecify.annotations.Nullable;
 
 /** Everything that the builder collected, checked and ready to be shipped to the operators. */
 record SinkSettings(
@@ -34,12 +50,14 @@ record SinkSettings(
     /** Opens the table for an operator that starts. One that restores state must find the table that it wrote to. */
     Snapshot open(DeltaTable table, boolean restored) throws IOException {
         if (restored) {
-            return table.current().orElseThrow(() -> new DeltaException("the job restores state for it, but its log is gone."
-                    + " Restore the folder, or start the job without state to create a new table."));
+            return table.current()
+                    .orElseThrow(() -> new DeltaException("the job restores state for it, but its log is gone."
+                            + " Restore the folder, or start the job without state to create a new table."));
         }
-        return table.openOrCreate(definition); }
+        return table.openOrCreate(definition);
+    }
 
-/** Runs one of an operator's steps, so that any failure names the table. */
+    /** Runs one of an operator's steps, so that any failure names the table. */
     <T> T reporting(SupplierWithException<T, IOException> step) throws IOException {
         try {
             return step.get();
@@ -59,6 +77,8 @@ record SinkSettings(
         } else if (failure instanceof BrokenChainException broken) {
             return new SuppressRestartsException(broken.reason().inTable(path));
         }
-        return failure instanceof IOException ? new IOException("Delta table '" + path + "': " + failure, failure) : failure;
+        return failure instanceof IOException
+                ? new IOException("Delta table '" + path + "': " + failure, failure)
+                : failure;
     }
 }

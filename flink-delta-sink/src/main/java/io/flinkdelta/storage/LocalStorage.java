@@ -1,6 +1,5 @@
 package io.flinkdelta.storage;
 
-import java.nio.file.FileSystemException;
 import static java.util.Objects.requireNonNull;
 
 import java.io.BufferedOutputStream;
@@ -12,6 +11,7 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.SeekableByteChannel;
 import java.nio.file.DirectoryStream;
 import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -181,14 +181,19 @@ public final class LocalStorage implements Storage {
         }
 
         private void link() throws IOException {
-   try { Files.createLink(target, draft); }
-   catch (FileAlreadyExistsException taken) { throw taken; }
-   catch (FileSystemException e) {
-     throw new IOException("Cannot make a hard link (" + e + "), which is how a commit is made atomic. Check the permissions, or use a file system that has hard links.");
-   }
- }
+            try {
+                Files.createLink(target, draft);
+            } catch (FileAlreadyExistsException taken) {
+                throw taken;
+            } catch (FileSystemException e) {
+                throw new IOException(
+                        "Cannot make a hard link (" + e
+                                + "), which is how a commit is made atomic. Check the permissions, or use a file system that has hard links.");
+            }
+        }
 
- @Override public void close() throws IOException {
+        @Override
+        public void close() throws IOException {
             if (!finished) {
                 channel.close();
                 Files.deleteIfExists(draft);

@@ -1,9 +1,20 @@
 package io.flinkdelta.write;
 
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.TableProperty;
+import io.flinkdelta.log.TableRules;
+import io.flinkdelta.log.TableState;
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.ArrayOf;
 import io.flinkdelta.schema.DeltaType.MapOf;
 import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.Widening;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
 
 /** Matches the input's columns to the table's by name at every depth, ignoring case and order. */
 final class ColumnMatcher {
@@ -41,15 +52,24 @@ final class ColumnMatcher {
             if (position != null) {
                 Field source = input.fields().get(position);
                 DeltaType type = match(source.type(), column.type(), path);
-                written.add(computed ? column : new Field(column.name(), type, column.nullable() && source.nullable(), column.metadata()));
+                written.add(
+                        computed
+                                ? column
+                                : new Field(
+                                        column.name(),
+                                        type,
+                                        column.nullable() && source.nullable(),
+                                        column.metadata()));
             } else if (!column.nullable() && !computed) {
                 problems.add("'" + path + "' is NOT NULL in the table and absent from the input. Supply it.");
             } else if (keepsAbsent && !column.type().contains(Primitive.VOID)) {
                 written.add(column);
             }
         }
-        unmatched.keySet().forEach(name -> problems.add("'" + prefix + name + "' is not in the table, which has "
-                + target.names() + " there. Leave it out, or add it with 'schema-mode' = 'merge'."));
+        unmatched
+                .keySet()
+                .forEach(name -> problems.add("'" + prefix + name + "' is not in the table, which has " + target.names()
+                        + " there. Leave it out, or add it with 'schema-mode' = 'merge'."));
         return new Struct(written);
     }
 
@@ -57,7 +77,8 @@ final class ColumnMatcher {
         if (input instanceof Struct from && target instanceof Struct to) {
             return match(from, to, path + ".");
         } else if (input instanceof ArrayOf from && target instanceof ArrayOf to) {
-            return new ArrayOf(match(from.element(), to.element(), path + ".element"), from.containsNull() && to.containsNull());
+            return new ArrayOf(
+                    match(from.element(), to.element(), path + ".element"), from.containsNull() && to.containsNull());
         } else if (input instanceof MapOf from && target instanceof MapOf to) {
             return new MapOf(
                     match(from.key(), to.key(), path + ".key"),

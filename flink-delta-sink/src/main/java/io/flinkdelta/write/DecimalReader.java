@@ -12,13 +12,15 @@ import org.apache.flink.table.data.binary.BinaryRowData;
 
 /** Reads decimals, unscaled at the column's scale. A generic row may carry any scale and precision, whatever its type says. */
 final class DecimalReader {
-    private final Decimal source; private final Decimal type;
+    private final Decimal source;
+    private final Decimal type;
     private final String path;
     private final int byteLength;
     /** The least unscaled value with too many digits, if the type is compact. */
     private final long limit;
 
-    DecimalReader(Decimal source, Decimal type, String path) { this.source = source;
+    DecimalReader(Decimal source, Decimal type, String path) {
+        this.source = source;
         this.type = type;
         this.path = path;
         this.byteLength = type.byteLength();

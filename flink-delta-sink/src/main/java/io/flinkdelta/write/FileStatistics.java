@@ -16,8 +16,10 @@ import io.flinkdelta.schema.Timestamps;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.LocalDate;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.parquet.column.statistics.Statistics;
@@ -46,14 +48,14 @@ final class FileStatistics {
     }
 
     /** A leaf that the files do not have has no positions, and counts as null. */
- static List<Leaf> leavesOf(WritePlan plan) {
-   Map<List<String>, Leaf> leaves = new LinkedHashMap<>();
-   plan.statsLeaves().forEach(path -> leaves.put(path, new Leaf(path, List.of(), Primitive.VOID)));
-   descend(new Leaf(List.of(), List.of(), plan.fileSchema())).forEach(leaf -> leaves.replace(leaf.path, leaf));
-   return List.copyOf(leaves.values());
- }
+    static List<Leaf> leavesOf(WritePlan plan) {
+        Map<List<String>, Leaf> leaves = new LinkedHashMap<>();
+        plan.statsLeaves().forEach(path -> leaves.put(path, new Leaf(path, List.of(), Primitive.VOID)));
+        descend(new Leaf(List.of(), List.of(), plan.fileSchema())).forEach(leaf -> leaves.replace(leaf.path, leaf));
+        return List.copyOf(leaves.values());
+    }
 
-private static Stream<Leaf> descend(Leaf node) {
+    private static Stream<Leaf> descend(Leaf node) {
         if (!(node.type instanceof Struct struct)) {
             return Stream.of(node);
         }
@@ -85,24 +87,30 @@ private static Stream<Leaf> descend(Leaf node) {
             Leaf leaf = leaves.get(i);
             put(nulls, leaf.path, NODES.numberNode(nullCounts[i]));
             if (nullCounts[i] < rows && StatsColumns.hasBounds(leaf.type)) {
-   Optional<Statistics<?>> bounds = Optional.ofNullable(parquetBounds.get(leaf.path));
-   Optional<JsonNode> min = bounds.map(found -> bound(leaf.type, found.genericGetMin(), false));
-   Optional<JsonNode> max = bounds.map(found -> bound(leaf.type, found.genericGetMax(), true));
-   if (min.isPresent() && max.isPresent()) { put(mins, leaf.path, min.get()); put(maxes, leaf.path, max.get()); }
-   else {
-     // delta-rs takes one missing bound among others for a column without values, and skips the file.
-     json.remove(List.of("minValues", "maxValues"));
-   }
-  } }
-  return Json.write(json); }
+                Optional<Statistics<?>> bounds = Optional.ofNullable(parquetBounds.get(leaf.path));
+                Optional<JsonNode> min = bounds.map(found -> bound(leaf.type, found.genericGetMin(), false));
+                Optional<JsonNode> max = bounds.map(found -> bound(leaf.type, found.genericGetMax(), true));
+                if (min.isPresent() && max.isPresent()) {
+                    put(mins, leaf.path, min.get());
+                    put(maxes, leaf.path, max.get());
+                } else {
+                    // delta-rs takes one missing bound among others for a column without values, and skips the file.
+                    json.remove(List.of("minValues", "maxValues"));
+                }
+            }
+        }
+        return Json.write(json);
+    }
 
- private static void put(ObjectNode root, List<String> path, JsonNode value) {
-   ObjectNode parent = root;
-   for (String name : path.subList(0, path.size() - 1)) { parent = parent.withObjectProperty(name); }
-   parent.set(path.get(path.size() - 1), value);
- }
+    private static void put(ObjectNode root, List<String> path, JsonNode value) {
+        ObjectNode parent = root;
+        for (String name : path.subList(0, path.size() - 1)) {
+            parent = parent.withObjectProperty(name);
+        }
+        parent.set(path.get(path.size() - 1), value);
+    }
 
-private @Nullable JsonNode bound(DeltaType type, Object value, boolean upper) {
+    private @Nullable JsonNode bound(DeltaType type, Object value, boolean upper) {
         if (type instanceof Decimal decimal) {
             BigInteger unscaled = value instanceof Binary wide
                     ? new BigInteger(wide.getBytes())
@@ -129,13 +137,18 @@ private @Nullable JsonNode bound(DeltaType type, Object value, boolean upper) {
 
     /** Statistics have milliseconds. Not every reader allows for a maximum that was rounded down, so it goes up. */
     private static @Nullable JsonNode timestamp(long micros, boolean upper, String zone) {
-        if (!hasFourDigitYear(Math.floorDiv(micros, MICROS_PER_DAY))) { return null; }
- long rounded = upper ? micros + 999 : micros;
- // The last millisecond of 9999 is a common stand-in for "never", and has none after it.
- return NODES.textNode((hasFourDigitYear(Math.floorDiv(rounded, MICROS_PER_DAY)) ? Timestamps.formatMillis(rounded) : Timestamps.format(micros)) + zone);
- }
+        if (!hasFourDigitYear(Math.floorDiv(micros, MICROS_PER_DAY))) {
+            return null;
+        }
+        long rounded = upper ? micros + 999 : micros;
+        // The last millisecond of 9999 is a common stand-in for "never", and has none after it.
+        return NODES.textNode((hasFourDigitYear(Math.floorDiv(rounded, MICROS_PER_DAY))
+                        ? Timestamps.formatMillis(rounded)
+                        : Timestamps.format(micros))
+                + zone);
+    }
 
-private static boolean hasFourDigitYear(long day) {
+    private static boolean hasFourDigitYear(long day) {
         return day >= FIRST_DAY && day <= LAST_DAY;
     }
 

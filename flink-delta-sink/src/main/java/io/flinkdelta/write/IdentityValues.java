@@ -1,5 +1,12 @@
 package io.flinkdelta.write;
 
+import io.flinkdelta.log.DeltaTable;
+import io.flinkdelta.log.IdentityColumn;
+import io.flinkdelta.storage.Storage;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+
 /** One writer's supply of identity values. Blocks grow quickly, so even a busy writer reserves only a few. */
 final class IdentityValues implements RowRules.Identities {
     private static final long FIRST_BLOCK = 1 << 16;

@@ -1,14 +1,32 @@
 package io.flinkdelta.write;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.BytesColumn;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.ListColumn;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.expression.Values;
+import io.flinkdelta.log.TableRules;
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.ArrayOf;
 import io.flinkdelta.schema.DeltaType.MapOf;
 import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Enforces CHAR(n) and VARCHAR(n), which Spark records as the text of a field's whole type. */
 final class LengthLimits {
     /** The string types in that text, in the order of the type's string leaves. */
-    private static final Pattern STRING_TYPE = Pattern.compile("(?i)(?<=^|[<,:])\\s*(?:(?:var)?char\\((\\d+)\\)|string)(?=[>,]|$)");
+    private static final Pattern STRING_TYPE =
+            Pattern.compile("(?i)(?<=^|[<,:])\\s*(?:(?:var)?char\\((\\d+)\\)|string)(?=[>,]|$)");
 
     private record Limit(String path, int characters, Function<List<Column>, Column> column) {}
 
@@ -22,7 +40,9 @@ final class LengthLimits {
     }
 
     private void collect(Field field, String prefix, @Nullable Matcher outer, Function<List<Column>, Column> column) {
-        Matcher types = outer != null ? outer : TableRules.limitedType(field).map(STRING_TYPE::matcher).orElse(null);
+        Matcher types = outer != null
+                ? outer
+                : TableRules.limitedType(field).map(STRING_TYPE::matcher).orElse(null);
         collect(field.type(), prefix + field.name(), types, column);
     }
 
@@ -61,8 +81,10 @@ final class LengthLimits {
     private static void check(Limit limit, BytesColumn strings, int entry) {
         String text = new String(strings.get(entry), UTF_8);
         if (text.codePointCount(0, text.length()) > limit.characters) {
-            throw new DeltaException("the column '" + limit.path + "' is limited to " + limit.characters + " characters, but a row has "
-                    + Values.describe(Primitive.STRING, Values.get(Primitive.STRING, strings, entry)) + ". Shorten such values, or filter them out.");
+            throw new DeltaException(
+                    "the column '" + limit.path + "' is limited to " + limit.characters + " characters, but a row has "
+                            + Values.describe(Primitive.STRING, Values.get(Primitive.STRING, strings, entry))
+                            + ". Shorten such values, or filter them out.");
         }
     }
 }

@@ -61,7 +61,7 @@ final class OpenFiles implements Closeable {
     }
 
     void write(PartitionKey key, StructColumn page) throws IOException {
-        
+
         DataFile file = open.containsKey(key) ? requireNonNull(open.remove(key)) : create(key);
         open.put(key, file);
         file.write(page);
@@ -99,14 +99,18 @@ final class OpenFiles implements Closeable {
     }
 
     /** Whether a file must be finished, for their number or for the memory of their footers. */
- boolean areTooMany(long footerLimit) { return open.size() > MAX_OPEN || footerBytes() > footerLimit; }
+    boolean areTooMany(long footerLimit) {
+        return open.size() > MAX_OPEN || footerBytes() > footerLimit;
+    }
 
- PartitionKey stalest() { return open.keySet().iterator().next(); }
+    PartitionKey stalest() {
+        return open.keySet().iterator().next();
+    }
 
- /** Ends row groups, stalest file first, until the files hold no more than {@code limit}. */
- void shrinkTo(long limit) throws IOException {
+    /** Ends row groups, stalest file first, until the files hold no more than {@code limit}. */
+    void shrinkTo(long limit) throws IOException {
 
-for (DataFile file : open.values()) {
+        for (DataFile file : open.values()) {
             if (memoryBytes() <= limit) {
                 return;
             }
@@ -114,9 +118,7 @@ for (DataFile file : open.values()) {
         }
     }
 
-    
-
-/** Finishes the partition's file, if it has one. */
+    /** Finishes the partition's file, if it has one. */
     void finish(PartitionKey key) throws IOException {
         try (DataFile file = open.remove(key)) {
             if (file != null) {

@@ -1,6 +1,5 @@
 package io.flinkdelta.write;
 
-import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.batch.PartitionKey;
 import io.flinkdelta.batch.Selection;
@@ -9,19 +8,21 @@ import io.flinkdelta.column.BytesDictionary;
 import io.flinkdelta.column.Column;
 import io.flinkdelta.column.LongColumn;
 import io.flinkdelta.column.LongDictionary;
-import io.flinkdelta.column.StructColumn;
 import io.flinkdelta.column.ValueText;
+import io.flinkdelta.schema.DeltaType;
+import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.Field;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Groups the rows of a batch by partition, column by column. Text is made once per partition, not per row. */
 final class Partitioner {
     private static final Set<DeltaType> TIMES = Set.of(Primitive.DATE, Primitive.TIMESTAMP, Primitive.TIMESTAMP_NTZ);
 
-private final List<Integer> positions;
+    private final List<Integer> positions;
     private final List<Field> columns;
 
     Partitioner(WritePlan plan) {
@@ -92,10 +93,14 @@ private final List<Integer> positions;
                 throw new DeltaException("the partition column '" + field.name() + "' cannot be null, but a row has an"
                         + " empty value there, which Delta reads as null. Filter such rows out or give them a value.");
             }
-            if (TIMES.contains(field.type()) && !text.isEmpty() && (!Character.isDigit(text.charAt(0)) || text.startsWith("0000"))) {
-   throw new DeltaException("the partition column '" + field.name() + "' has the value " + text + ", and other engines cannot read a table with a partition outside the years 1 to 9999. Check the unit in which it was read.");
- }
- values.add(text.isEmpty() ? null : text);
+            if (TIMES.contains(field.type())
+                    && !text.isEmpty()
+                    && (!Character.isDigit(text.charAt(0)) || text.startsWith("0000"))) {
+                throw new DeltaException(
+                        "the partition column '" + field.name() + "' has the value " + text
+                                + ", and other engines cannot read a table with a partition outside the years 1 to 9999. Check the unit in which it was read.");
+            }
+            values.add(text.isEmpty() ? null : text);
         }
         return new PartitionKey(values);
     }

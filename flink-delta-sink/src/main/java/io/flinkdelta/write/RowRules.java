@@ -1,7 +1,30 @@
 package io.flinkdelta.write;
 
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.BytesColumn;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.LongColumn;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.expression.Expression;
+import io.flinkdelta.expression.Values;
+import io.flinkdelta.log.IdentityColumn;
+import io.flinkdelta.log.TableRules;
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import java.io.IOException;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.IntFunction;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Computes and checks what a table demands of its rows: defaults, identities, generated columns, constraints and length
@@ -34,7 +57,8 @@ final class RowRules {
             int at = position;
             Field column = schema.fields().get(at);
             rules.identity(column).ifPresent(identity -> identities.put(at, identity));
-            rules.generation(column).ifPresent(sql -> generations.put(at, compileFor(column, "generation expression", sql, false)));
+            rules.generation(column)
+                    .ifPresent(sql -> generations.put(at, compileFor(column, "generation expression", sql, false)));
             if (isOmitted.test(column) && column.type() != Primitive.VARIANT) {
                 rules.defaultValue(column).ifPresent(sql -> defaults.put(at, compileFor(column, "default", sql, true)));
             }
@@ -45,13 +69,18 @@ final class RowRules {
             requireType(condition, Primitive.BOOLEAN);
             conditions.add(condition);
         });
-        this.textPartitions = rules.isEmpty() ? List.of() : partitions.stream().filter(at -> schema.fields().get(at).type() == Primitive.STRING).toList();
+        this.textPartitions = rules.isEmpty()
+                ? List.of()
+                : partitions.stream()
+                        .filter(at -> schema.fields().get(at).type() == Primitive.STRING)
+                        .toList();
     }
 
     private Rule compileFor(Field column, String kind, String sql, boolean casts) {
         String description = "the " + kind + " (" + sql + ") of the column '" + column.name() + "'";
         if (!column.type().equals(column.type().withNullsAllowed())) {
-            throw new DeltaException(description + " is not supported, because the column's type has NOT NULL inside it. Allow nulls there.");
+            throw new DeltaException(description
+                    + " is not supported, because the column's type has NOT NULL inside it. Allow nulls there.");
         }
         Rule rule = compile(description, sql, expression -> casts ? expression.assignedTo(column.type()) : expression);
         requireType(rule, column.type());
@@ -69,13 +98,17 @@ final class RowRules {
     private static void requireType(Rule rule, DeltaType type) {
         // The text leaves out nullability and metadata, which do not matter here.
         if (!rule.expression.type().toString().equalsIgnoreCase(type.toString())) {
-            throw new DeltaException(rule.description + " gives " + rule.expression.type() + " where " + type + " is needed. Add a CAST, or change the type.");
+            throw new DeltaException(rule.description + " gives " + rule.expression.type() + " where " + type
+                    + " is needed. Add a CAST, or change the type.");
         }
     }
 
     private void requireGeneratable(Rule rule) {
-        if (!rule.expression.isDeterministic() || rule.expression.references().stream().anyMatch(at -> generations.containsKey(at) || identities.containsKey(at))) {
-            throw new DeltaException(rule.description + " reads the clock, or a generated or identity column. Let it depend only on ordinary columns.");
+        if (!rule.expression.isDeterministic()
+                || rule.expression.references().stream()
+                        .anyMatch(at -> generations.containsKey(at) || identities.containsKey(at))) {
+            throw new DeltaException(rule.description
+                    + " reads the clock, or a generated or identity column. Let it depend only on ordinary columns.");
         }
     }
 
@@ -87,7 +120,9 @@ final class RowRules {
             fill(columns, entry.getKey(), row -> evaluate(entry.getValue(), columns, row));
         }
         for (Map.Entry<Integer, IdentityColumn> entry : identities.entrySet()) {
-            columns.set(entry.getKey(), withIdentities((LongColumn) columns.get(entry.getKey()), entry.getValue(), identityValues));
+            columns.set(
+                    entry.getKey(),
+                    withIdentities((LongColumn) columns.get(entry.getKey()), entry.getValue(), identityValues));
         }
         nullEmptyPartitionValues(columns);
         for (Map.Entry<Integer, Rule> entry : generations.entrySet()) {
@@ -97,7 +132,8 @@ final class RowRules {
         for (Rule condition : conditions) {
             for (int row = 0; row < rows; row++) {
                 if (!Boolean.TRUE.equals(evaluate(condition, columns, row))) {
-                    throw new DeltaException("a row violates " + condition.description + inputs(condition, columns, row) + ". Filter such rows out, or correct them.");
+                    throw new DeltaException("a row violates " + condition.description + inputs(condition, columns, row)
+                            + ". Filter such rows out, or correct them.");
                 }
             }
         }
@@ -124,7 +160,8 @@ final class RowRules {
             Values.append(field.type(), valueOf.apply(row), filled);
         }
         if (filled.nullCount() > 0 && !field.nullable()) {
-            throw new DeltaException("the column '" + field.name() + "' cannot be null, but its expression gives null for a row. Filter such rows out.");
+            throw new DeltaException("the column '" + field.name()
+                    + "' cannot be null, but its expression gives null for a row. Filter such rows out.");
         }
         columns.set(position, filled);
     }
@@ -134,18 +171,21 @@ final class RowRules {
         Object computed = evaluate(rule, columns, row);
         Object supplied = Values.get(type, columns.get(position), row);
         if (supplied != null && !Values.same(type, supplied, computed)) {
-            throw new DeltaException(rule.description + " gives " + Values.describe(type, computed) + inputs(rule, columns, row) + " in the zone " + zone
-                    + ", but the row has " + Values.describe(type, supplied) + ". Send null there to have it computed.");
+            throw new DeltaException(rule.description + " gives " + Values.describe(type, computed)
+                    + inputs(rule, columns, row) + " in the zone " + zone + ", but the row has "
+                    + Values.describe(type, supplied) + ". Send null there to have it computed.");
         }
         return computed;
     }
 
-    private static Column withIdentities(LongColumn supplied, IdentityColumn identity, Identities values) throws IOException {
+    private static Column withIdentities(LongColumn supplied, IdentityColumn identity, Identities values)
+            throws IOException {
         LongColumn filled = new LongColumn(Long.SIZE);
         for (int row = 0; row < supplied.size(); row++) {
             if (!supplied.isNull(row) && !identity.allowsExplicitValues()) {
-                throw new DeltaException("the column '" + identity.name() + "' is GENERATED ALWAYS AS IDENTITY, but a row has "
-                        + supplied.values()[row] + " there. Leave the column out, or send null.");
+                throw new DeltaException(
+                        "the column '" + identity.name() + "' is GENERATED ALWAYS AS IDENTITY, but a row has "
+                                + supplied.values()[row] + " there. Leave the column out, or send null.");
             }
             filled.append(supplied.isNull(row) ? values.next(identity) : supplied.values()[row]);
         }
@@ -164,7 +204,8 @@ final class RowRules {
         StringJoiner text = new StringJoiner(", ", " with ", "").setEmptyValue("");
         for (int position : new TreeSet<>(rule.expression.references())) {
             Field field = schema.fields().get(position);
-            text.add(field.name() + " = " + Values.describe(field.type(), Values.get(field.type(), columns.get(position), row)));
+            text.add(field.name() + " = "
+                    + Values.describe(field.type(), Values.get(field.type(), columns.get(position), row)));
         }
         return text.toString();
     }

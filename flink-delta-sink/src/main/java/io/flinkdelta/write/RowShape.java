@@ -1,6 +1,11 @@
 package io.flinkdelta.write;
 
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.SchemaJson;
+import java.io.Serializable;
+import java.time.ZoneId;
+import java.util.Set;
+import org.apache.flink.table.types.logical.RowType;
 
 /**
  * The rows that a job sends.
@@ -11,8 +16,6 @@ import io.flinkdelta.schema.DeltaType.Struct;
  * @param zone the time zone of the table's expressions
  */
 public record RowShape(RowType type, String schemaString, Set<String> omitted, ZoneId zone) implements Serializable {
-
-    
 
     Struct schema() {
         return SchemaJson.parse(schemaString);

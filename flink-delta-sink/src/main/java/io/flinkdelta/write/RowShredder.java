@@ -15,6 +15,7 @@ import io.flinkdelta.schema.DeltaType.MapOf;
 import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.FlinkTypes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -42,8 +43,10 @@ final class RowShredder {
     RowShredder(WritePlan plan) {
         this.batch = StructColumn.of(plan.columns());
         // A computed column may arrive as null, whatever the table says of it.
- Struct arriving = new Struct(plan.columns().fields().stream().map(column -> plan.isComputed(column) ? Field.optional(column.name(), column.type()) : column).toList());
- this.root = bind("", arriving, plan.input(), 0, false, batch);
+        Struct arriving = new Struct(plan.columns().fields().stream()
+                .map(column -> plan.isComputed(column) ? Field.optional(column.name(), column.type()) : column)
+                .toList());
+        this.root = bind("", arriving, plan.input(), 0, false, batch);
         // A binary partition value is stored in the log, as text.
         plan.partitionPositions().stream()
                 .map(position -> root.children[position])
@@ -66,7 +69,10 @@ final class RowShredder {
         BINARY,
         VARIANT,
         ROW,
-        ARRAY, MAP, ABSENT }
+        ARRAY,
+        MAP,
+        ABSENT
+    }
 
     /** Where a column's values come from and go to. One class and a switch, so that the JIT inlines every read. */
     private static final class Slot {
@@ -79,7 +85,8 @@ final class RowShredder {
         /** The fields of a row, or the precision of a timestamp. */
         final int width;
 
-        final @Nullable DecimalReader decimal; final @Nullable Widener widener;
+        final @Nullable DecimalReader decimal;
+        final @Nullable Widener widener;
         /** The size of one entry here and in the fields below, without strings' bytes and lists' elements. */
         final long entryBytes;
 
@@ -93,8 +100,8 @@ final class RowShredder {
                 Slot... children) {
             this.path = path;
             DeltaType from = !type.children().isEmpty() || position < 0 ? type : FlinkTypes.primitive(source);
-  this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, path) : null;
-  this.kind = position < 0 ? Kind.ABSENT : kindOf(from instanceof Decimal ? type : from);
+            this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, path) : null;
+            this.kind = position < 0 ? Kind.ABSENT : kindOf(from instanceof Decimal ? type : from);
             this.position = position;
             this.nullable = nullable;
             this.column = column;
@@ -104,7 +111,11 @@ final class RowShredder {
                     : source.getChildren().size();
             this.decimal = from instanceof Decimal read ? new DecimalReader(read, (Decimal) type, path) : null;
             this.entryBytes = BYTES_PER_ENTRY
-                    + (kind == Kind.ROW ? Arrays.stream(children).mapToLong(slot -> slot.entryBytes).sum() : 0);
+                    + (kind == Kind.ROW
+                            ? Arrays.stream(children)
+                                    .mapToLong(slot -> slot.entryBytes)
+                                    .sum()
+                            : 0);
         }
     }
 
@@ -132,7 +143,10 @@ final class RowShredder {
                 Integer from = positions.get(field.name());
                 String child = path.isEmpty() ? field.name() : path + "." + field.name();
                 Column target = ((StructColumn) column).field(children.size());
-                children.add(from == null ? new Slot(child, field.type(), source, -1, true, target) : bind(child, field.type(), sources.get(from), from, field.nullable(), target));
+                children.add(
+                        from == null
+                                ? new Slot(child, field.type(), source, -1, true, target)
+                                : bind(child, field.type(), sources.get(from), from, field.nullable(), target));
             }
         } else if (type instanceof ArrayOf array) {
             Column elements = ((ListColumn) column).elements();
@@ -198,7 +212,11 @@ final class RowShredder {
     }
 
     private void appendValue(Slot slot, RowData row, int at) {
-        if (at < 0 || row.isNullAt(at)) { appendNull(slot); } else if (slot.widener != null) { slot.widener.append(readLong(slot, row, at), slot.column); } else if (slot.column instanceof LongColumn column) {
+        if (at < 0 || row.isNullAt(at)) {
+            appendNull(slot);
+        } else if (slot.widener != null) {
+            slot.widener.append(readLong(slot, row, at), slot.column);
+        } else if (slot.column instanceof LongColumn column) {
             column.append(readLong(slot, row, at));
         } else if (slot.kind == Kind.STRING) {
             bytes += StringReader.append(row, at, (BytesColumn) slot.column);

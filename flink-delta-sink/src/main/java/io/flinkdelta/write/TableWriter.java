@@ -12,6 +12,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.apache.flink.table.data.RowData;
 
 /**
@@ -29,7 +30,9 @@ public final class TableWriter implements Closeable {
     private final long batchBytes;
     private final List<Integer> filePositions;
     private final RowShredder shredder;
-    private final RowRules rules; private final IdentityValues identities; private final Partitioner partitioner;
+    private final RowRules rules;
+    private final IdentityValues identities;
+    private final Partitioner partitioner;
     private final StructColumn page;
     private final OpenFiles files;
     private final PartitionSet waiting;
@@ -44,7 +47,9 @@ public final class TableWriter implements Closeable {
         this.sharedBytes = limits.memory() / 2;
         this.filePositions = plan.filePositions();
         this.shredder = new RowShredder(plan);
-        this.rules = plan.rules(); this.identities = new IdentityValues(storage); this.partitioner = new Partitioner(plan);
+        this.rules = plan.rules();
+        this.identities = new IdentityValues(storage);
+        this.partitioner = new Partitioner(plan);
         this.page = StructColumn.of(plan.fileSchema());
         this.files = new OpenFiles(plan, storage, limits.fileSize());
         this.waiting = new PartitionSet(spillFolder);
@@ -63,7 +68,9 @@ public final class TableWriter implements Closeable {
         if (shredder.rows() > 0) {
             distribute();
         }
-        writeOutAll(); trimWorkingBuffers(); return files.finishAll();
+        writeOutAll();
+        trimWorkingBuffers();
+        return files.finishAll();
     }
 
     private void distribute() throws IOException {
@@ -83,9 +90,11 @@ public final class TableWriter implements Closeable {
     }
 
     /** A little under a batch, so that one batch of one partition is a page. */
- private long fullPageBytes() { return batchBytes * 3 / 4; }
+    private long fullPageBytes() {
+        return batchBytes * 3 / 4;
+    }
 
- private void encode(Partition partition) throws IOException {
+    private void encode(Partition partition) throws IOException {
         waiting.drain(partition, page, heapBytes -> {
             pageBytes += heapBytes;
             if (page.size() >= ParquetWriter.PAGE_ROWS || pageBytes >= fullPageBytes()) {
@@ -106,14 +115,16 @@ public final class TableWriter implements Closeable {
 
     private void keepWithinBudget() throws IOException {
         trimWorkingBuffers();
- sharedBytes = Math.max(limits.memory() / 4, limits.memory() - workingBytes() - batchBytes);
- while (files.areTooMany(sharedBytes / 4)) {
-   // The rows that still wait for this file would make a tiny one of their own.
-   PartitionKey stalest = files.stalest();
-   Optional<Partition> rest = waiting.find(stalest);
-   if (rest.isPresent()) { encode(rest.get()); }
-   files.finish(stalest);
- }
+        sharedBytes = Math.max(limits.memory() / 4, limits.memory() - workingBytes() - batchBytes);
+        while (files.areTooMany(sharedBytes / 4)) {
+            // The rows that still wait for this file would make a tiny one of their own.
+            PartitionKey stalest = files.stalest();
+            Optional<Partition> rest = waiting.find(stalest);
+            if (rest.isPresent()) {
+                encode(rest.get());
+            }
+            files.finish(stalest);
+        }
         if (waiting.indexBytes() > sharedBytes / 4 || waiting.spilledBytes() > limits.spillBytes()) {
             writeOutAll();
         }
@@ -126,11 +137,19 @@ public final class TableWriter implements Closeable {
         }
     }
 
-    private void trimWorkingBuffers() { waiting.trimScratch(2 * batchBytes); files.buffer().trim(3 * batchBytes); }
+    private void trimWorkingBuffers() {
+        waiting.trimScratch(2 * batchBytes);
+        files.buffer().trim(3 * batchBytes);
+    }
 
- private long workingBytes() { return shredder.retainedBytes() + page.retainedBytes() + waiting.scratchBytes() + files.buffer().retainedBytes(); }
+    private long workingBytes() {
+        return shredder.retainedBytes()
+                + page.retainedBytes()
+                + waiting.scratchBytes()
+                + files.buffer().retainedBytes();
+    }
 
-private void writeOutAll() throws IOException {
+    private void writeOutAll() throws IOException {
         for (Partition partition : waiting.partitions()) {
             encode(partition);
             files.finish(partition.key());

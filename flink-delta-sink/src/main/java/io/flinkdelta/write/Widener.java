@@ -1,7 +1,16 @@
 package io.flinkdelta.write;
 
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.BytesColumn;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.LongColumn;
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.Decimal;
 import io.flinkdelta.schema.DeltaType.Primitive;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.RoundingMode;
+import java.time.LocalDate;
 
 /** Carries out a lossless cast, from a value as a {@link LongColumn} holds it. */
 record Widener(DeltaType from, DeltaType to, String path) {
@@ -9,13 +18,19 @@ record Widener(DeltaType from, DeltaType to, String path) {
 
     /** Integers of all widths are held alike, and {@link DecimalReader} rescales by itself. */
     static boolean isNeeded(DeltaType from, DeltaType to) {
-        return !from.equals(to) && !(from instanceof Decimal)
-                && (to instanceof Decimal || to == Primitive.FLOAT || to == Primitive.DOUBLE || to == Primitive.TIMESTAMP_NTZ);
+        return !from.equals(to)
+                && !(from instanceof Decimal)
+                && (to instanceof Decimal
+                        || to == Primitive.FLOAT
+                        || to == Primitive.DOUBLE
+                        || to == Primitive.TIMESTAMP_NTZ);
     }
 
     void append(long value, Column column) {
         if (to instanceof Decimal decimal) {
-            BigInteger unscaled = BigDecimal.valueOf(value).setScale(decimal.scale(), RoundingMode.UNNECESSARY).unscaledValue();
+            BigInteger unscaled = BigDecimal.valueOf(value)
+                    .setScale(decimal.scale(), RoundingMode.UNNECESSARY)
+                    .unscaledValue();
             if (column instanceof BytesColumn wide) {
                 wide.appendSignExtended(unscaled.toByteArray(), decimal.byteLength());
             } else {
@@ -30,7 +45,8 @@ record Widener(DeltaType from, DeltaType to, String path) {
         if (to == Primitive.FLOAT) {
             return Float.floatToRawIntBits((float) value);
         } else if (to == Primitive.DOUBLE) {
-            return Double.doubleToRawLongBits(from == Primitive.FLOAT ? (double) Float.intBitsToFloat((int) value) : (double) value);
+            return Double.doubleToRawLongBits(
+                    from == Primitive.FLOAT ? (double) Float.intBitsToFloat((int) value) : (double) value);
         } else if (Math.abs(value) > Long.MAX_VALUE / MICROS_PER_DAY) {
             throw new DeltaException("the column '" + path + "' has the date " + LocalDate.ofEpochDay(value)
                     + ", beyond what a timestamp can hold. Check the unit in which it was read.");

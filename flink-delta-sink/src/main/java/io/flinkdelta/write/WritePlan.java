@@ -4,17 +4,18 @@ import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.FileLayout;
 import io.flinkdelta.log.StatsColumns;
 import io.flinkdelta.log.TableProperty;
+import io.flinkdelta.log.TableRules;
 import io.flinkdelta.log.TableState;
-import io.flinkdelta.log.WriteRequirements;
 import io.flinkdelta.parquet.Codec;
 import io.flinkdelta.schema.DeltaType.Struct;
-import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.schema.Field;
 import io.flinkdelta.schema.SchemaJson;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import org.apache.flink.table.types.logical.RowType;
 
 /** How rows of one Flink type become the files of one table. Making a plan checks that they can. */
@@ -26,19 +27,24 @@ public final class WritePlan {
     private final List<Integer> filePositions = new ArrayList<>();
     private final Struct physical;
     private final Set<List<String>> statsLeaves;
-    private final boolean partitionColumnsInFiles; private final Predicate<Field> isComputed; private final RowRules rules;
+    private final boolean partitionColumnsInFiles;
+    private final Predicate<Field> isComputed;
+    private final RowRules rules;
 
     public WritePlan(RowShape rows, TableState table) {
-  TableRules tableRules = new TableRules(table);
-  Struct supplied = rows.schema();
-  Predicate<Field> isOmitted = column -> supplied.find(column.name()).filter(field -> !rows.omitted().contains(field.name())).isEmpty();
-  this.isComputed = column -> tableRules.generation(column).isPresent() || tableRules.identity(column).isPresent()
-        || (isOmitted.test(column) && tableRules.defaultValue(column).isPresent());
-  this.input = rows.type();
-  this.table = table;
-  this.columns = ColumnMatcher.match(supplied, table, isComputed);
+        TableRules tableRules = new TableRules(table);
+        Struct supplied = rows.schema();
+        Predicate<Field> isOmitted = column -> supplied.find(column.name())
+                .filter(field -> !rows.omitted().contains(field.name()))
+                .isEmpty();
+        this.isComputed = column -> tableRules.generation(column).isPresent()
+                || tableRules.identity(column).isPresent()
+                || (isOmitted.test(column) && tableRules.defaultValue(column).isPresent());
+        this.input = rows.type();
+        this.table = table;
+        this.columns = ColumnMatcher.match(supplied, table, isComputed);
 
-this.physical = table.physical(columns);
+        this.physical = table.physical(columns);
         this.statsLeaves = StatsColumns.of(table);
         this.partitionColumnsInFiles =
                 table.needsPartitionColumnsInFiles() || table.get(TableProperty.PARTITION_COLUMNS_IN_FILES);
@@ -46,7 +52,9 @@ this.physical = table.physical(columns);
         Map<String, Integer> positions = columns.positions();
         for (String name : table.metadata().partitionColumns()) {
             Integer position = positions.remove(name);
-            if (position == null || (supplied.find(name).isEmpty() && !isComputed.test(columns.fields().get(position)))) {
+            if (position == null
+                    || (supplied.find(name).isEmpty()
+                            && !isComputed.test(columns.fields().get(position)))) {
                 throw new DeltaException("its partition column '" + name + "' is absent from the input. Supply it.");
             }
             partitionPositions.add(position);
@@ -58,25 +66,34 @@ this.physical = table.physical(columns);
         }
         filePositions.addAll(new TreeSet<>(positions.values()));
         if (partitionColumnsInFiles) {
-            filePositions.addAll(partitionPositions); }
-this.rules = new RowRules(tableRules, columns, partitionPositions, isOmitted, rows.zone());
+            filePositions.addAll(partitionPositions);
+        }
+        this.rules = new RowRules(tableRules, columns, partitionPositions, isOmitted, rows.zone());
     }
 
     public FileLayout layout() {
         return new FileLayout(
-                table.metadata().id(), SchemaJson.write(physical), physicalPartitionNames(), partitionColumnsInFiles, new TableRules(table).enforced());
+                table.metadata().id(),
+                SchemaJson.write(physical),
+                physicalPartitionNames(),
+                partitionColumnsInFiles,
+                new TableRules(table).enforced());
     }
 
     RowType input() {
         return input;
     }
 
-    RowRules rules() { return rules; }
+    RowRules rules() {
+        return rules;
+    }
 
- /** Whether the rules fill in a column where the input has null. */
- boolean isComputed(Field column) { return isComputed.test(column); }
+    /** Whether the rules fill in a column where the input has null. */
+    boolean isComputed(Field column) {
+        return isComputed.test(column);
+    }
 
- /** The written columns, in the table's order and under its logical names. Positions refer to these. */
+    /** The written columns, in the table's order and under its logical names. Positions refer to these. */
     Struct columns() {
         return columns;
     }

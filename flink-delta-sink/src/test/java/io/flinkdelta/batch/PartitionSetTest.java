@@ -114,7 +114,9 @@ class PartitionSetTest {
             assertThat(set.spilledBytes()).isPositive();
             assertThat(spillFolder).as("a killed process leaves no file").isEmptyDirectory();
 
-            set.add(B, columns(), rows(3)); set.spillDownTo(0); set.add(B, columns(), rows(0));
+            set.add(B, columns(), rows(3));
+            set.spillDownTo(0);
+            set.add(B, columns(), rows(0));
             StructColumn drained = StructColumn.of(TYPE);
             set.drain(large, drained, heapBytes -> {});
 
@@ -124,7 +126,8 @@ class PartitionSetTest {
                     .containsExactly("s4", "s1", null, "s3", "s0");
             assertThat(((ListColumn) drained.field(2)).offsets()).startsWith(0, 4, 5, 5, 8);
             assertThat(set.partitions()).containsExactly(small);
-            set.drain(small, drained, heapBytes -> {}); assertThat(set.spilledBytes()).isZero();
+            set.drain(small, drained, heapBytes -> {});
+            assertThat(set.spilledBytes()).isZero();
         }
     }
 }

@@ -47,7 +47,8 @@ class DamagedLogTest {
     private static void append(DeltaTable table) throws IOException {
         Snapshot snapshot = table.openOrCreate(DEFINITION);
         AddFile file = AddFile.of(UUID.randomUUID() + ".parquet", Map.of("p", "x"), 1, "{\"numRecords\":1}");
-        WrittenFiles written = new WrittenFiles(new WritePlan(Fixtures.shape(TYPE), snapshot.state()).layout(), List.of(file));
+        WrittenFiles written =
+                new WrittenFiles(new WritePlan(Fixtures.shape(TYPE), snapshot.state()).layout(), List.of(file));
         table.commit(new Transaction(List.of(written), "app", snapshot.version()), base -> true);
     }
 

@@ -38,7 +38,12 @@ class CommitChainTest {
     private CommitChain start(Map<String, String> properties) throws IOException {
         settings = new SinkSettings(
                 TablePath.parse(folder.toString()),
-                Fixtures.shape(TYPE), Fixtures.definition(TYPE, properties), new WriterLimits(1 << 20, 1 << 20), null, null, new Recovery(false, 0));
+                Fixtures.shape(TYPE),
+                Fixtures.definition(TYPE, properties),
+                new WriterLimits(1 << 20, 1 << 20),
+                null,
+                null,
+                new Recovery(false, 0));
         table = new DeltaTable(Fixtures.storage(folder));
         return resume(null);
     }

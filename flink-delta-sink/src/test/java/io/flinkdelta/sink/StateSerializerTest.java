@@ -7,11 +7,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.flinkdelta.log.AddFile;
 import io.flinkdelta.log.FileLayout;
 import io.flinkdelta.log.Overwrite;
+import io.flinkdelta.log.SchemaChange;
 import io.flinkdelta.log.WrittenFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -49,7 +51,15 @@ class StateSerializerTest {
                 "pending-commit-v1.json",
                 PendingCommit.class,
                 new PendingCommit(
-                        "table", "app", new ChainLink(1, 2), new ChainLink(2, 3), 7, 1000, WRITTEN, overwrite, new SchemaChange("{}", List.of("p"))));
+                        "table",
+                        "app",
+                        new ChainLink(1, 2),
+                        new ChainLink(2, 3),
+                        7,
+                        1000,
+                        WRITTEN,
+                        overwrite,
+                        new SchemaChange("{}", List.of("p"))));
     }
 
     @Test
@@ -60,9 +70,12 @@ class StateSerializerTest {
                 new ChainState("table", "app", new ChainLink(2, 3), 1000, WRITTEN, true));
     }
 
-    @Test void writerState() throws IOException { assertReadsAndWrites("writer-state-v1.json", WriterState.class, new WriterState("table")); }
+    @Test
+    void writerState() throws IOException {
+        assertReadsAndWrites("writer-state-v1.json", WriterState.class, new WriterState("table"));
+    }
 
-@ParameterizedTest
+    @ParameterizedTest
     @ValueSource(ints = {0, 2})
     void anUnknownVersionIsRejected(int version) {
         assertThatThrownBy(() -> new StateSerializer<>(ChainState.class).deserialize(version, "{}".getBytes(UTF_8)))

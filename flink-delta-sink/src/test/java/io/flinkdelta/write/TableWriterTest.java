@@ -26,7 +26,8 @@ class TableWriterTest {
     Path folder;
 
     private TableWriter writer() {
-        WritePlan plan = new WritePlan(Fixtures.shape(TYPE),
+        WritePlan plan = new WritePlan(
+                Fixtures.shape(TYPE),
                 Fixtures.definition(TYPE, Map.of("delta.parquet.compression.codec", "none"), "p")
                         .toNewTable());
         return new TableWriter(
@@ -38,7 +39,15 @@ class TableWriterTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, interleaved", "5, interleaved", "200, interleaved", "200, sorted", "125, sorted", "160, sorted", "200, skewed"})
+    @CsvSource({
+        "1, interleaved",
+        "5, interleaved",
+        "200, interleaved",
+        "200, sorted",
+        "125, sorted",
+        "160, sorted",
+        "200, skewed"
+    })
     void twentyBudgetsOfRowsStayWithinOneAndMakeFewFiles(int partitions, String order) throws IOException {
         int rows = 400_000;
         Random random = new Random(1);

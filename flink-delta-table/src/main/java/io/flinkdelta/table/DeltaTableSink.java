@@ -1,12 +1,17 @@
 package io.flinkdelta.table;
 
-import org.apache.flink.table.connector.sink.abilities.SupportsTargetColumnWriting;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
+import io.flinkdelta.table.evolution.Projection;
 import java.time.ZoneId;
+import java.util.Arrays;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.connector.ChangelogMode;
@@ -14,15 +19,18 @@ import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.SinkV2Provider;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
 import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
+import org.apache.flink.table.connector.sink.abilities.SupportsTargetColumnWriting;
 import org.apache.flink.table.types.logical.RowType;
 
 /** One INSERT into a Delta table. It hands the DDL to the DataStream sink's builder, which does the checking. */
-final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, SupportsOverwrite, SupportsTargetColumnWriting {
+final class DeltaTableSink
+        implements DynamicTableSink, SupportsPartitioning, SupportsOverwrite, SupportsTargetColumnWriting {
     private final ResolvedCatalogTable table;
     private final SqlOptions options;
     private final ZoneId sessionZone;
     private Map<String, String> staticPartition = Map.of();
-    private Set<String> omitted = Set.of(); private boolean overwrite;
+    private Set<String> omitted = Set.of();
+    private boolean overwrite;
 
     DeltaTableSink(ResolvedCatalogTable table, SqlOptions options, ZoneId sessionZone) {
         this.table = table;
@@ -42,15 +50,16 @@ final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, Su
     }
 
     /** The planner sends null for the columns that a statement leaves out, which may have a default. */
- @Override
- public boolean applyTargetColumns(int[][] targets) {
-   List<String> names = table.getResolvedSchema().getColumnNames();
-   omitted = new HashSet<>(rowType().getFieldNames());
-   Arrays.stream(targets).forEach(path -> omitted.remove(names.get(path[0])));
-   return true;
- }
+    @Override
+    public boolean applyTargetColumns(int[][] targets) {
+        List<String> names = table.getResolvedSchema().getColumnNames();
+        omitted = new HashSet<>(rowType().getFieldNames());
+        Arrays.stream(targets).forEach(path -> omitted.remove(names.get(path[0])));
+        return true;
+    }
 
- @Override public void applyOverwrite(boolean replaces) {
+    @Override
+    public void applyOverwrite(boolean replaces) {
         overwrite = replaces;
     }
 
@@ -59,8 +68,11 @@ final class DeltaTableSink implements DynamicTableSink, SupportsPartitioning, Su
         RowType rowType = rowType();
         DeltaSinkBuilder sink = DeltaSink.forRowData(options.path(), rowType)
                 .withPartitionColumns(table.getPartitionKeys().toArray(String[]::new));
-        sink.withProjection(Projection::onto).withOmittedColumns(omitted.stream().filter(name -> !staticPartition.containsKey(name)).collect(Collectors.toSet()));
-options.forSink().forEach(sink::withOption);
+        sink.withProjection(Projection::onto)
+                .withOmittedColumns(omitted.stream()
+                        .filter(name -> !staticPartition.containsKey(name))
+                        .collect(Collectors.toSet()));
+        options.forSink().forEach(sink::withOption);
         Optional.ofNullable(table.getComment()).filter(text -> !text.isEmpty()).ifPresent(sink::withComment);
         if (overwrite) {
             sink.withOverwrite(StaticPartition.values(staticPartition, rowType, sessionZone));
@@ -83,7 +95,8 @@ options.forSink().forEach(sink::withOption);
     public DynamicTableSink copy() {
         DeltaTableSink copy = new DeltaTableSink(table, options, sessionZone);
         copy.staticPartition = staticPartition;
-        copy.omitted = omitted; copy.overwrite = overwrite;
+        copy.omitted = omitted;
+        copy.overwrite = overwrite;
         return copy;
     }
 

@@ -1,10 +1,13 @@
 package io.flinkdelta.table.evolution;
 
+import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.ArrayOf;
 import io.flinkdelta.schema.DeltaType.Decimal;
 import io.flinkdelta.schema.DeltaType.MapOf;
 import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Widening;
+import java.util.Map;
 
 /**
  * The casts of one INSERT, stated as the types in which its columns are to be stored. The writer carries them out while
@@ -12,7 +15,8 @@ import io.flinkdelta.schema.DeltaType.Struct;
  */
 public final class Projection {
     /** The digits of the largest value of each integer type. */
-    private static final Map<DeltaType, Integer> DIGITS = Map.of(Primitive.BYTE, 3, Primitive.SHORT, 5, Primitive.INTEGER, 10, Primitive.LONG, 19);
+    private static final Map<DeltaType, Integer> DIGITS =
+            Map.of(Primitive.BYTE, 3, Primitive.SHORT, 5, Primitive.INTEGER, 10, Primitive.LONG, 19);
 
     private Projection() {}
 
@@ -25,7 +29,10 @@ public final class Projection {
         return new Struct(input.fields().stream()
                 .map(field -> {
                     Integer position = positions.get(field.name());
-                    return position == null ? field : field.withType(cast(field.type(), table.fields().get(position).type()));
+                    return position == null
+                            ? field
+                            : field.withType(cast(
+                                    field.type(), table.fields().get(position).type()));
                 })
                 .toList());
     }
