@@ -1,7 +1,5 @@
 package io.flinkdelta.e2e;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -31,8 +29,10 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.Test;
@@ -159,25 +159,30 @@ class ConcurrentWritersITCase extends TableTest {
     }
 
     @Test
- void aTableThatAppearsAfterPlanningIsCheckedBeforeAnOverwrite() throws Exception {
-  StreamExecutionEnvironment env = Cluster.env(1);
-  Ids.toRows(env.fromSequence(9, 9)).sinkTo(Ids.sink(table).withOverwrite().build());
-  Cluster.write(sink(Ids.TYPE), Ids.TYPE, Ids.rows(0, 3));
+    void aTableThatAppearsAfterPlanningIsCheckedBeforeAnOverwrite() throws Exception {
+        StreamExecutionEnvironment env = Cluster.env(1);
+        Ids.toRows(env.fromSequence(9, 9))
+                .sinkTo(Ids.sink(table).withOverwrite().build());
+        Cluster.write(sink(Ids.TYPE), Ids.TYPE, Ids.rows(0, 3));
 
-  assertThatThrownBy(env::execute).rootCause().hasMessageContaining("partitioned by [], not by [p]");
-  Ids.assertHolds(table, 0, 3);
- }
+        assertThatThrownBy(env::execute).rootCause().hasMessageContaining("partitioned by [], not by [p]");
+        Ids.assertHolds(table, 0, 3);
+    }
 
- @Test
- void retriesAreBounded() throws Exception {
-  Cluster.write(Ids.sink(table), Ids.TYPE, List.of());
-  AtomicInteger left = FaultyStorage.failNext(table, 100, call -> call.isCommit(Step.BEFORE_FINISH), new IOException("store is down"));
+    @Test
+    void retriesAreBounded() throws Exception {
+        Cluster.write(Ids.sink(table), Ids.TYPE, List.of());
+        AtomicInteger left = FaultyStorage.failNext(
+                table, 100, call -> call.isCommit(Step.BEFORE_FINISH), new IOException("store is down"));
 
-  assertThatThrownBy(() -> Cluster.write(Ids.sink(table), Ids.TYPE, Ids.rows(0, 1))).rootCause().hasMessage("store is down");
-  assertThat(left).hasValue(95);
- }
+        assertThatThrownBy(() -> Cluster.write(Ids.sink(table), Ids.TYPE, Ids.rows(0, 1)))
+                .rootCause()
+                .hasMessage("store is down");
+        assertThat(left).hasValue(95);
+    }
 
- @Test void twoJobsThatCreateOneTableAtOnceBothSucceed() throws Exception {
+    @Test
+    void twoJobsThatCreateOneTableAtOnceBothSucceed() throws Exception {
         Callable<?> job = () -> {
             Cluster.write(
                     sink(Ids.TYPE).withPartitionColumns("p").withOption("delta.columnMapping.mode", "id"),

@@ -1,9 +1,5 @@
 package io.flinkdelta.e2e;
 
-import java.io.File;
-import org.apache.flink.table.api.TableEnvironment;
-import io.flinkdelta.log.TableRules;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -11,7 +7,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.flinkdelta.Json;
 import io.flinkdelta.e2e.support.Cluster;
-import io.flinkdelta.e2e.support.Engines;
 import io.flinkdelta.e2e.support.Ids;
 import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.e2e.support.Rows;
@@ -20,9 +15,11 @@ import io.flinkdelta.e2e.support.TableTest;
 import io.flinkdelta.log.AddFile;
 import io.flinkdelta.log.DeltaLog;
 import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.log.TableRules;
 import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.Field;
 import io.flinkdelta.storage.TablePath;
+import java.io.File;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.net.URI;
@@ -37,10 +34,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -50,13 +49,15 @@ class ForeignTablesITCase extends TableTest {
     private static final Map<String, String> REFUSED = Map.of(
             "delta/versions-not-contiguous",
             "its log has a gap: _delta_log/00000000000000000001.json",
-            "delta/deltalog-invalid-protocol-version", "reader version 99");
- /** Logs that name data files which are not there. */
- private static final Set<String> WITHOUT_DATA = Set.of("delta/log-replay-dv-key-cases");
- /** Tables with rules, which a row of sample values would break. Their own test writes to them. */
- private static final Set<String> WITH_RULES = Set.of("spark/constraints", "spark/defaults", "spark/generated-partitions");
+            "delta/deltalog-invalid-protocol-version",
+            "reader version 99");
+    /** Logs that name data files which are not there. */
+    private static final Set<String> WITHOUT_DATA = Set.of("delta/log-replay-dv-key-cases");
+    /** Tables with rules, which a row of sample values would break. Their own test writes to them. */
+    private static final Set<String> WITH_RULES =
+            Set.of("spark/constraints", "spark/defaults", "spark/generated-partitions");
 
-@BeforeAll
+    @BeforeAll
     static void requireTables() {
         assumeTrue(System.getProperty("shared.tables") != null, "shared.tables is not set");
     }
@@ -105,7 +106,6 @@ class ForeignTablesITCase extends TableTest {
         copy(name);
 
         assertThatThrownBy(() -> sink(Ids.TYPE).build()).hasMessageContainingAll(table.toString(), REFUSED.get(name));
-        
     }
 
     @ParameterizedTest
@@ -114,15 +114,19 @@ class ForeignTablesITCase extends TableTest {
         copy(name);
         List<String> files = Kernel.files(table);
         assertThat(ourFiles()).containsExactlyInAnyOrderElementsOf(files);
-        boolean hasData = files.stream().allMatch(file -> Files.exists(table.resolve(URI.create(file.split(" ")[0]).getPath())));
- assertThat(hasData).isEqualTo(!WITHOUT_DATA.contains(name));
+        boolean hasData = files.stream()
+                .allMatch(file -> Files.exists(
+                        table.resolve(URI.create(file.split(" ")[0]).getPath())));
+        assertThat(hasData).isEqualTo(!WITHOUT_DATA.contains(name));
 
-List<List<Object>> expected =
+        List<List<Object>> expected =
                 hasData ? new ArrayList<>(Spark.sql(table, "SELECT * FROM $table")) : new ArrayList<>();
 
         Snapshot snapshot = ourLog().latest().orElseThrow();
         TableRules rules = new TableRules(snapshot.state());
- RowType type = Rows.type(columns(snapshot.metadata().parseSchema().filter(column -> rules.identity(column).isEmpty())));
+        RowType type = Rows.type(columns(snapshot.metadata()
+                .parseSchema()
+                .filter(column -> rules.identity(column).isEmpty())));
         List<List<Object>> added = List.of(sample(type));
         ObjectNode metadata = Json.MAPPER.valueToTree(snapshot.metadata());
         metadata.withObjectProperty("configuration").put("delta.checkpointInterval", "1");
@@ -142,57 +146,82 @@ List<List<Object>> expected =
         assertThat(Kernel.files(table)).containsAll(files).hasSize(files.size() + 1);
         if (hasData) {
             List<List<Object>> read = new ArrayList<>(Spark.sql(table, "SELECT * FROM $table"));
- assertThat(expected).allMatch(read::remove);
- // An identity column, which we did not supply, comes first.
- assertThat(read).map(row -> row.subList(row.size() - type.getFieldCount(), row.size())).isEqualTo(added);
+            assertThat(expected).allMatch(read::remove);
+            // An identity column, which we did not supply, comes first.
+            assertThat(read)
+                    .map(row -> row.subList(row.size() - type.getFieldCount(), row.size()))
+                    .isEqualTo(added);
         }
     }
 
     @Test
- void statisticsThatOnlyAStructHoldsSurviveOurCheckpoint() throws Exception {
-   copy("delta-rs/delta-1.2.1-only-struct-stats");
-   String stats = "SELECT add.path, add.stats_parsed.numRecords, add.stats_parsed.minValues.decimal, add.stats_parsed.maxValues.timestamp, add.stats_parsed.minValues.struct, add.stats_parsed.nullCount.array FROM parquet.`%s` WHERE add IS NOT NULL";
-   List<List<Object>> before = Spark.sql(stats.formatted(log.file(10, "checkpoint.parquet")));
-   RowType type = Rows.type("`integer` INT");
-   while (log.latest() < 20) { Cluster.write(sink(type), type, List.of(Rows.row(1))); }
+    void statisticsThatOnlyAStructHoldsSurviveOurCheckpoint() throws Exception {
+        copy("delta-rs/delta-1.2.1-only-struct-stats");
+        String stats =
+                "SELECT add.path, add.stats_parsed.numRecords, add.stats_parsed.minValues.decimal, add.stats_parsed.maxValues.timestamp, add.stats_parsed.minValues.struct, add.stats_parsed.nullCount.array FROM parquet.`%s` WHERE add IS NOT NULL";
+        List<List<Object>> before = Spark.sql(stats.formatted(log.file(10, "checkpoint.parquet")));
+        RowType type = Rows.type("`integer` INT");
+        while (log.latest() < 20) {
+            Cluster.write(sink(type), type, List.of(Rows.row(1)));
+        }
 
-   assertThat(before).isNotEmpty().allMatch(file -> !file.contains(null));
-   assertThat(Spark.sql(stats.formatted(log.file(20, "checkpoint.parquet")))).containsAll(before);
- }
+        assertThat(before).isNotEmpty().allMatch(file -> !file.contains(null));
+        assertThat(Spark.sql(stats.formatted(log.file(20, "checkpoint.parquet"))))
+                .containsAll(before);
+    }
 
- @Test
- void cleanUpKeepsAnOldSidecarThatACheckpointStillNeeds() throws Exception {
-   copy("spark/modern");
-   File sidecars = table.resolve("_delta_log/_sidecars").toFile();
-   List<String> needed = List.of(sidecars.list());
-   Files.createFile(sidecars.toPath().resolve("unused.parquet"));
-   Stream.concat(Stream.of(sidecars.listFiles()), Stream.of(sidecars.getParentFile().listFiles())).forEach(file -> file.setLastModified(1000));
+    @Test
+    void cleanUpKeepsAnOldSidecarThatACheckpointStillNeeds() throws Exception {
+        copy("spark/modern");
+        File sidecars = table.resolve("_delta_log/_sidecars").toFile();
+        List<String> needed = List.of(sidecars.list());
+        Files.createFile(sidecars.toPath().resolve("unused.parquet"));
+        Stream.concat(
+                        Stream.of(sidecars.listFiles()),
+                        Stream.of(sidecars.getParentFile().listFiles()))
+                .forEach(file -> file.setLastModified(1000));
 
-   Cluster.write(sink(Rows.type("id BIGINT")), Rows.type("id BIGINT"), List.of(Rows.row(1L)));
+        Cluster.write(sink(Rows.type("id BIGINT")), Rows.type("id BIGINT"), List.of(Rows.row(1L)));
 
-   assertThat(log.versions()).containsExactly(2L, 3L, 4L);
-   assertThat(sidecars.list()).containsExactlyInAnyOrderElementsOf(needed);
-   assertThat(Kernel.read(table, 3)).isNotEmpty();
- }
+        assertThat(log.versions()).containsExactly(2L, 3L, 4L);
+        assertThat(sidecars.list()).containsExactlyInAnyOrderElementsOf(needed);
+        assertThat(Kernel.read(table, 3)).isNotEmpty();
+    }
 
- @Test
- void sparksTablesWithRulesGetThemComputedAndEnforced() throws Exception {
-   for (String name : WITH_RULES) { FileUtils.copyDirectory(TABLES.resolve(name).toFile(), folder.resolve(name).toFile()); }
-   TableEnvironment sql = Cluster.sql("table.local-time-zone", "UTC");
-   Cluster.execute(sql, folder,
-     "CREATE TABLE c (id BIGINT, qty INT, code STRING) WITH ('connector' = 'delta', 'path' = '$path/spark/constraints')",
-     "CREATE TABLE d (id BIGINT) WITH ('connector' = 'delta', 'path' = '$path/spark/defaults')",
-     "CREATE TABLE g (id BIGINT, EventTime TIMESTAMP_LTZ(6), name STRING) WITH ('connector' = 'delta', 'path' = '$path/spark/generated-partitions')",
-     "INSERT INTO c VALUES (99, 1000, 'żółw')", "INSERT INTO d VALUES (99)", "INSERT INTO g VALUES (99, TO_TIMESTAMP_LTZ(86399000, 3), 'żółw')");
+    @Test
+    void sparksTablesWithRulesGetThemComputedAndEnforced() throws Exception {
+        for (String name : WITH_RULES) {
+            FileUtils.copyDirectory(
+                    TABLES.resolve(name).toFile(), folder.resolve(name).toFile());
+        }
+        TableEnvironment sql = Cluster.sql("table.local-time-zone", "UTC");
+        Cluster.execute(
+                sql,
+                folder,
+                "CREATE TABLE c (id BIGINT, qty INT, code STRING) WITH ('connector' = 'delta', 'path' = '$path/spark/constraints')",
+                "CREATE TABLE d (id BIGINT) WITH ('connector' = 'delta', 'path' = '$path/spark/defaults')",
+                "CREATE TABLE g (id BIGINT, EventTime TIMESTAMP_LTZ(6), name STRING) WITH ('connector' = 'delta', 'path' = '$path/spark/generated-partitions')",
+                "INSERT INTO c VALUES (99, 1000, 'żółw')",
+                "INSERT INTO d VALUES (99)",
+                "INSERT INTO g VALUES (99, TO_TIMESTAMP_LTZ(86399000, 3), 'żółw')");
 
-   assertThat(Spark.sql(folder.resolve("spark/constraints"), "SELECT * FROM $table WHERE id = 99")).containsExactly(Rows.row(99L, 1000, "żółw"));
-   assertThat(Spark.sql(folder.resolve("spark/defaults"), "SELECT * FROM $table WHERE id = 99")).containsExactly(Rows.row(99L, "new"));
-   assertThat(Spark.sql(folder.resolve("spark/generated-partitions"), "SELECT EventDate, hr, ym, shout FROM $table WHERE id = 99")).containsExactly(Rows.row(LocalDate.EPOCH, 23, "1970-01", "ŻÓŁW"));
-   assertThatThrownBy(() -> Cluster.execute(sql, folder, "INSERT INTO c VALUES (1, 1001, 'a')")).rootCause().hasMessageContainingAll("'positive_qty'", "qty = 1001");
-   assertThatThrownBy(() -> Cluster.execute(sql, folder, "INSERT INTO c VALUES (1, 1, 'abcde')")).rootCause().hasMessageContainingAll("'code' is limited to 4", "abcde");
- }
+        assertThat(Spark.sql(folder.resolve("spark/constraints"), "SELECT * FROM $table WHERE id = 99"))
+                .containsExactly(Rows.row(99L, 1000, "żółw"));
+        assertThat(Spark.sql(folder.resolve("spark/defaults"), "SELECT * FROM $table WHERE id = 99"))
+                .containsExactly(Rows.row(99L, "new"));
+        assertThat(Spark.sql(
+                        folder.resolve("spark/generated-partitions"),
+                        "SELECT EventDate, hr, ym, shout FROM $table WHERE id = 99"))
+                .containsExactly(Rows.row(LocalDate.EPOCH, 23, "1970-01", "ŻÓŁW"));
+        assertThatThrownBy(() -> Cluster.execute(sql, folder, "INSERT INTO c VALUES (1, 1001, 'a')"))
+                .rootCause()
+                .hasMessageContainingAll("'positive_qty'", "qty = 1001");
+        assertThatThrownBy(() -> Cluster.execute(sql, folder, "INSERT INTO c VALUES (1, 1, 'abcde')"))
+                .rootCause()
+                .hasMessageContainingAll("'code' is limited to 4", "abcde");
+    }
 
- private static String columns(DeltaType.Struct schema) {
+    private static String columns(DeltaType.Struct schema) {
         String row = schema.mapStructs(struct -> new DeltaType.Struct(struct.fields().stream()
                         .map(field -> Field.optional("`" + field.name() + "`", field.type()))
                         .toList()))

@@ -142,8 +142,10 @@ class PartitionsITCase extends TableTest {
                 .rootCause()
                 .hasMessageContainingAll("'b'", "UTF-8");
         table = folder.resolve("dates");
- assertThatThrownBy(() -> write("x INT, d DATE", List.of(row(1, LocalDate.of(55_840, 11, 8))), "d")).rootCause().hasMessageContainingAll("'d'", "+55840-11-08");
- assertThat(log.actions("add")).isEmpty();
+        assertThatThrownBy(() -> write("x INT, d DATE", List.of(row(1, LocalDate.of(55_840, 11, 8))), "d"))
+                .rootCause()
+                .hasMessageContainingAll("'d'", "+55840-11-08");
+        assertThat(log.actions("add")).isEmpty();
     }
 
     @Test

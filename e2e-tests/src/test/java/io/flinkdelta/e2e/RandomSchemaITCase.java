@@ -1,8 +1,5 @@
 package io.flinkdelta.e2e;
 
-import java.util.Random;
-import java.util.stream.Stream;
-import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -23,10 +20,13 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Random;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -44,15 +44,18 @@ class RandomSchemaITCase extends TableTest {
     void roundTrips(int seed) throws Exception {
         RandomData random = new RandomData(seed);
         Random choices = new Random(~seed * 7919L);
- boolean partitioned = choices.nextBoolean();
- boolean binary = choices.nextBoolean();
- RowType data = Rows.type(random.columns(4));
- RowType type = new RowType(Stream.concat(data.getFields().stream(), Rows.type("part INT").getFields().stream()).toList());
- int partitions = 1 + choices.nextInt(seed % 4 == 1 ? 20 : 4);
- List<List<Object>> rows = random.rows(data, seed % 4 == 1 ? 25_000 : 1 + seed * 7).stream()
-    .map(row -> Stream.concat(row.stream(), Stream.of(choices.nextInt(partitions))).toList()).toList();
+        boolean partitioned = choices.nextBoolean();
+        boolean binary = choices.nextBoolean();
+        RowType data = Rows.type(random.columns(4));
+        RowType type = new RowType(Stream.concat(data.getFields().stream(), Rows.type("part INT").getFields().stream())
+                .toList());
+        int partitions = 1 + choices.nextInt(seed % 4 == 1 ? 20 : 4);
+        List<List<Object>> rows = random.rows(data, seed % 4 == 1 ? 25_000 : 1 + seed * 7).stream()
+                .map(row -> Stream.concat(row.stream(), Stream.of(choices.nextInt(partitions)))
+                        .toList())
+                .toList();
 
-RowDataSerializer serializer = new RowDataSerializer(type);
+        RowDataSerializer serializer = new RowDataSerializer(type);
         List<RowData> input = rows.stream()
                 .map(row -> Rows.toRowData(type, row))
                 .map(row -> binary ? (RowData) serializer.toBinaryRow(row).copy() : row)
@@ -61,7 +64,8 @@ RowDataSerializer serializer = new RowDataSerializer(type);
         Cluster.writeRowData(
                 sink(type)
                         .withPartitionColumns(partitioned ? new String[] {"part"} : new String[0])
-                        .withOption("delta.parquet.compression.codec", CODECS.get(choices.nextInt(4))).withOption("delta.dataSkippingNumIndexedCols", "-1")
+                        .withOption("delta.parquet.compression.codec", CODECS.get(choices.nextInt(4)))
+                        .withOption("delta.dataSkippingNumIndexedCols", "-1")
                         .withOption("sink.buffer-memory", choices.nextBoolean() ? "1 mb" : "64 mb"),
                 type,
                 input);
@@ -77,8 +81,14 @@ RowDataSerializer serializer = new RowDataSerializer(type);
                     table.resolve(URI.create(add.get("path").asText()).getPath()), table);
             assertThat(stats.get("numRecords").asInt()).isEqualTo(inFile.size());
             boolean unbounded = inFile.stream().anyMatch(row -> row.toString().matches("(?s).*(NaN|Infinity).*"));
- assertThat(unbounded || stats.has("minValues")).isTrue();
- assertStatistics(data, new ArrayList<>(inFile), stats.path("minValues"), stats.path("maxValues"), stats.get("nullCount"), stats.has("minValues"));
+            assertThat(unbounded || stats.has("minValues")).isTrue();
+            assertStatistics(
+                    data,
+                    new ArrayList<>(inFile),
+                    stats.path("minValues"),
+                    stats.path("maxValues"),
+                    stats.get("nullCount"),
+                    stats.has("minValues"));
         }
     }
 
@@ -90,12 +100,16 @@ RowDataSerializer serializer = new RowDataSerializer(type);
                 List<Object> column = values.stream()
                         .map(value -> value == null ? null : (Object) ((List<?>) value).get(field))
                         .toList();
-                assertStatistics(row.getTypeAt(field), column, min.path(name), max.path(name), nulls.path(name), bounded);
+                assertStatistics(
+                        row.getTypeAt(field), column, min.path(name), max.path(name), nulls.path(name), bounded);
             }
         } else {
- boolean ordered = type.getChildren().isEmpty() && !type.isAnyOf(LogicalTypeRoot.BOOLEAN, LogicalTypeRoot.VARBINARY);
- assertThat(List.of(min, max)).allMatch(bound -> bound.isValueNode() == (bounded && ordered && values.stream().anyMatch(Objects::nonNull)));
- assertThat(nulls.asLong(-1))
+            boolean ordered =
+                    type.getChildren().isEmpty() && !type.isAnyOf(LogicalTypeRoot.BOOLEAN, LogicalTypeRoot.VARBINARY);
+            assertThat(List.of(min, max))
+                    .allMatch(bound -> bound.isValueNode()
+                            == (bounded && ordered && values.stream().anyMatch(Objects::nonNull)));
+            assertThat(nulls.asLong(-1))
                     .isEqualTo(values.stream().filter(Objects::isNull).count());
             assertThat(values.stream().filter(Objects::nonNull))
                     .as("values within [%s, %s]", min, max)

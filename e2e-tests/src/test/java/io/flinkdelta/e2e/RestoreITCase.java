@@ -1,7 +1,5 @@
 package io.flinkdelta.e2e;
 
-import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.table.data.RowData;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -19,8 +17,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -210,58 +210,81 @@ class RestoreITCase extends TableTest {
     }
 
     @ParameterizedTest
- @ValueSource(booleans = {false, true})
- void rowsThatCannotBeCommittedAreGivenUpOnlyWhenTheirCheckpointIsNamed(boolean vanished) throws Exception {
-   String checkpoint = crashBeforeCommitting(2, 0, 30);
-   if (vanished) { FileUtils.deleteDirectory(table.resolve("p=1").toFile()); }
-   else { log.alter(metadata -> metadata.put("schemaString", metadata.get("schemaString").asText().replaceFirst("true", "false"))); }
-   try (Job job = start(2, RESTORE, checkpoint, "restart-strategy.type", "none")) {
-      assertThatThrownBy(job::awaitEnd).rootCause().hasMessageContaining("To give up its 30 rows instead, restore with 'sink.discard-checkpoint' = '1'");
-   }
+    @ValueSource(booleans = {false, true})
+    void rowsThatCannotBeCommittedAreGivenUpOnlyWhenTheirCheckpointIsNamed(boolean vanished) throws Exception {
+        String checkpoint = crashBeforeCommitting(2, 0, 30);
+        if (vanished) {
+            FileUtils.deleteDirectory(table.resolve("p=1").toFile());
+        } else {
+            log.alter(metadata -> metadata.put(
+                    "schemaString", metadata.get("schemaString").asText().replaceFirst("true", "false")));
+        }
+        try (Job job = start(2, RESTORE, checkpoint, "restart-strategy.type", "none")) {
+            assertThatThrownBy(job::awaitEnd)
+                    .rootCause()
+                    .hasMessageContaining(
+                            "To give up its 30 rows instead, restore with 'sink.discard-checkpoint' = '1'");
+        }
 
-   try (Job job = Job.start(feed, Ids.sink(table).withOption("sink.discard-checkpoint", "1"), 2, state, RESTORE, checkpoint)) { commit(job, 30, 40); }
-   Ids.assertHolds(table, 30, 40);
- }
+        try (Job job = Job.start(
+                feed, Ids.sink(table).withOption("sink.discard-checkpoint", "1"), 2, state, RESTORE, checkpoint)) {
+            commit(job, 30, 40);
+        }
+        Ids.assertHolds(table, 30, 40);
+    }
 
- @Test
- void aReplayedOverwriteKeepsTheFilesThatItsSavepointHeld() throws Exception {
-   StreamExecutionEnvironment env = Job.env(2, state);
-   Ids.toRows(feed.add(0, 10).boundedStream(env)).sinkTo(Ids.sink(table).withOverwrite().build());
-   String midway;
-   try (Job job = new Job(env.executeAsync(), feed, state)) {
-     midway = job.savepoint();
-     feed.add(10, 20).end(0); feed.end(1);
-     job.awaitEnd();
-   }
+    @Test
+    void aReplayedOverwriteKeepsTheFilesThatItsSavepointHeld() throws Exception {
+        StreamExecutionEnvironment env = Job.env(2, state);
+        Ids.toRows(feed.add(0, 10).boundedStream(env))
+                .sinkTo(Ids.sink(table).withOverwrite().build());
+        String midway;
+        try (Job job = new Job(env.executeAsync(), feed, state)) {
+            midway = job.savepoint();
+            feed.add(10, 20).end(0);
+            feed.end(1);
+            job.awaitEnd();
+        }
 
-   env = Job.env(2, state, RESTORE, midway);
-   Ids.toRows(feed.boundedStream(env)).sinkTo(Ids.sink(table).withOverwrite().withOption(DeltaOptions.ALLOW_REPLAY, true).build());
-   env.execute();
+        env = Job.env(2, state, RESTORE, midway);
+        Ids.toRows(feed.boundedStream(env))
+                .sinkTo(Ids.sink(table)
+                        .withOverwrite()
+                        .withOption(DeltaOptions.ALLOW_REPLAY, true)
+                        .build());
+        env.execute();
 
-   assertThat(log.latest()).isEqualTo(2);
-   Ids.assertHolds(table, 0, 20);
- }
+        assertThat(log.latest()).isEqualTo(2);
+        Ids.assertHolds(table, 0, 20);
+    }
 
- @Test
- void aNewSinkJoinsARestoredJobAndAnOldOneNeverRecreatesItsTable() throws Exception {
-   String savepoint;
-   try (Job job = start(2)) { feed.add(0, 10); savepoint = job.stop(false); }
-   Path other = folder.resolve("other");
-   StreamExecutionEnvironment env = Job.env(2, state, RESTORE, savepoint);
-   DataStream<RowData> rows = Ids.toRows(feed.stream(env));
-   rows.sinkTo(Ids.sink(table).build()).uid("sink");
-   rows.sinkTo(Ids.sink(other).build()).uid("other");
-   try (Job job = new Job(env.executeAsync(), feed, state)) { feed.add(10, 20); job.stop(false); }
-   Ids.assertHolds(other, 10, 20);
+    @Test
+    void aNewSinkJoinsARestoredJobAndAnOldOneNeverRecreatesItsTable() throws Exception {
+        String savepoint;
+        try (Job job = start(2)) {
+            feed.add(0, 10);
+            savepoint = job.stop(false);
+        }
+        Path other = folder.resolve("other");
+        StreamExecutionEnvironment env = Job.env(2, state, RESTORE, savepoint);
+        DataStream<RowData> rows = Ids.toRows(feed.stream(env));
+        rows.sinkTo(Ids.sink(table).build()).uid("sink");
+        rows.sinkTo(Ids.sink(other).build()).uid("other");
+        try (Job job = new Job(env.executeAsync(), feed, state)) {
+            feed.add(10, 20);
+            job.stop(false);
+        }
+        Ids.assertHolds(other, 10, 20);
 
-   FileUtils.deleteDirectory(table.toFile());
-   try (Job job = start(2, RESTORE, savepoint, "restart-strategy.type", "none")) {
-     assertThatThrownBy(job::awaitEnd).rootCause().hasMessageContaining("its log is gone");
-   }
-   assertThat(table).doesNotExist();
- }
+        FileUtils.deleteDirectory(table.toFile());
+        try (Job job = start(2, RESTORE, savepoint, "restart-strategy.type", "none")) {
+            assertThatThrownBy(job::awaitEnd).rootCause().hasMessageContaining("its log is gone");
+        }
+        assertThat(table).doesNotExist();
+    }
 
- @Test void stateOfATableThatWasReplacedIsRefused() throws Exception {
+    @Test
+    void stateOfATableThatWasReplacedIsRefused() throws Exception {
         String savepoint;
         try (Job job = start(2)) {
             feed.add(0, 10);

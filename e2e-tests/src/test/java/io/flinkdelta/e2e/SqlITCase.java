@@ -70,7 +70,7 @@ class SqlITCase extends TableTest {
                 .isEqualTo(Map.of("delta.appendOnly", "true", "delta.logRetentionDuration", "interval 15 days"));
         assertThat(Spark.sql(table, "DESCRIBE $table"))
                 .startsWith(row("id", "int", "the \"key\""), row("ts", "timestamp", null));
-        
+
         assertThat(log.last("protocol")).hasToString("{\"minReaderVersion\":1,\"minWriterVersion\":2}");
     }
 

@@ -1,11 +1,10 @@
 package io.flinkdelta.e2e;
 
-import io.flinkdelta.e2e.support.DeltaRs;
-import java.time.Instant;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkdelta.e2e.support.Cluster;
+import io.flinkdelta.e2e.support.DeltaRs;
 import io.flinkdelta.e2e.support.Engines;
 import io.flinkdelta.e2e.support.Footers;
 import io.flinkdelta.e2e.support.Log;
@@ -13,6 +12,7 @@ import io.flinkdelta.e2e.support.Rows;
 import io.flinkdelta.e2e.support.Spark;
 import io.flinkdelta.e2e.support.TableTest;
 import java.math.BigDecimal;
+import java.time.Instant;
 import java.time.LocalDateTime;
 import java.util.Collections;
 import java.util.List;
@@ -34,11 +34,16 @@ class StatisticsITCase extends TableTest {
             Cluster.write(sink(type), type, file.stream().map(Rows::row).toList());
         }
 
-        assertThat(log.stats()).map(stats -> stats.has("minValues") || stats.has("maxValues")).containsExactly(false, false, false, false, true);
- assertThat(log.last("add").get("stats").asText()).contains("\"minValues\":{\"d\":-0.0},\"maxValues\":{\"d\":0.0}");
- if (DeltaRs.isInstalled()) { assertThat(DeltaRs.countWithPyArrow(table, "d", "1.0")).isEqualTo(2); }
+        assertThat(log.stats())
+                .map(stats -> stats.has("minValues") || stats.has("maxValues"))
+                .containsExactly(false, false, false, false, true);
+        assertThat(log.last("add").get("stats").asText())
+                .contains("\"minValues\":{\"d\":-0.0},\"maxValues\":{\"d\":0.0}");
+        if (DeltaRs.isInstalled()) {
+            assertThat(DeltaRs.countWithPyArrow(table, "d", "1.0")).isEqualTo(2);
+        }
 
-for (String filter : List.of("> 5", "< 0", "= 0", "= 1", "= double('NaN')", "= double('Infinity')")) {
+        for (String filter : List.of("> 5", "< 0", "= 0", "= 1", "= double('NaN')", "= double('Infinity')")) {
             // Spark cannot skip by an expression.
             List<List<Object>> unskipped =
                     Spark.sql(table, "SELECT * FROM $table WHERE element_at(array(d), 1) " + filter);
@@ -97,17 +102,21 @@ for (String filter : List.of("> 5", "< 0", "= 0", "= 1", "= double('NaN')", "= d
     }
 
     @Test
- void theLastMicrosecondOfTheYear9999KeepsItsBounds() throws Exception {
-  RowType type = Rows.type("id DOUBLE, until TIMESTAMP_LTZ(6)");
-  List<List<Object>> rows = List.of(row(1.0, Instant.EPOCH), row(2.0, Instant.parse("9999-12-31T23:59:59.999999Z")));
-  Cluster.write(sink(type), type, rows);
+    void theLastMicrosecondOfTheYear9999KeepsItsBounds() throws Exception {
+        RowType type = Rows.type("id DOUBLE, until TIMESTAMP_LTZ(6)");
+        List<List<Object>> rows =
+                List.of(row(1.0, Instant.EPOCH), row(2.0, Instant.parse("9999-12-31T23:59:59.999999Z")));
+        Cluster.write(sink(type), type, rows);
 
-  assertThat(log.stats().get(0).at("/maxValues/until").asText()).isEqualTo("9999-12-31T23:59:59.999999Z");
-  Engines.assertAllFind(table, "until >= '9999-12-31T23:59:59.999999Z'", List.of(rows.get(1)));
-  if (DeltaRs.isInstalled()) { assertThat(DeltaRs.countWithPyArrow(table, "id", "2.0")).isEqualTo(1); }
- }
+        assertThat(log.stats().get(0).at("/maxValues/until").asText()).isEqualTo("9999-12-31T23:59:59.999999Z");
+        Engines.assertAllFind(table, "until >= '9999-12-31T23:59:59.999999Z'", List.of(rows.get(1)));
+        if (DeltaRs.isInstalled()) {
+            assertThat(DeltaRs.countWithPyArrow(table, "id", "2.0")).isEqualTo(1);
+        }
+    }
 
- @Test void pageIndexesLetSparkSkipWithoutLosingRows() throws Exception {
+    @Test
+    void pageIndexesLetSparkSkipWithoutLosingRows() throws Exception {
         RowType type = Rows.type("id INT, name STRING, tags ARRAY<INT>");
         List<List<Object>> rows = IntStream.range(0, 100_000)
                 .mapToObj(id -> row(id, id < 50_000 ? null : "name " + id / 100, Collections.nCopies(id % 3, id)))

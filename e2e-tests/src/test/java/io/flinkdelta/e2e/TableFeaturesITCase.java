@@ -1,6 +1,5 @@
 package io.flinkdelta.e2e;
 
-import java.nio.file.attribute.FileTime;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -18,6 +17,7 @@ import io.flinkdelta.e2e.support.Spark;
 import io.flinkdelta.e2e.support.TableTest;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.nio.file.Files;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -172,19 +172,22 @@ class TableFeaturesITCase extends TableTest {
     }
 
     @Test
- void aTableFromWhichSparkDroppedAFeatureTakesAppendsAndKeepsItsLog() throws Exception {
-  Cluster.write(with(Ids.TYPE, "enableDeletionVectors=true", "checkpointInterval=1"), Ids.TYPE, Ids.rows(0, 3));
-  Spark.sql(table, "ALTER TABLE $table DROP FEATURE deletionVectors");
-  assertThat(log.last("protocol").toString()).contains("checkpointProtection");
-  for (long version : log.versions()) { Files.setLastModifiedTime(log.file(version, "json"), FileTime.fromMillis(0)); }
+    void aTableFromWhichSparkDroppedAFeatureTakesAppendsAndKeepsItsLog() throws Exception {
+        Cluster.write(with(Ids.TYPE, "enableDeletionVectors=true", "checkpointInterval=1"), Ids.TYPE, Ids.rows(0, 3));
+        Spark.sql(table, "ALTER TABLE $table DROP FEATURE deletionVectors");
+        assertThat(log.last("protocol").toString()).contains("checkpointProtection");
+        for (long version : log.versions()) {
+            Files.setLastModifiedTime(log.file(version, "json"), FileTime.fromMillis(0));
+        }
 
-  Cluster.write(sink(Ids.TYPE), Ids.TYPE, Ids.rows(3, 6));
+        Cluster.write(sink(Ids.TYPE), Ids.TYPE, Ids.rows(3, 6));
 
-  assertThat(log.versions()).startsWith(0L);
-  Ids.assertHolds(table, 0, 6);
- }
+        assertThat(log.versions()).startsWith(0L);
+        Ids.assertHolds(table, 0, 6);
+    }
 
- @Test void variantsReachSpark() throws Exception {
+    @Test
+    void variantsReachSpark() throws Exception {
         String json = "{\"a\":[1,2.5,null,true],\"b\":{\"c\":\"żółw\"}}";
         Cluster.execute(
                 Cluster.sql(),

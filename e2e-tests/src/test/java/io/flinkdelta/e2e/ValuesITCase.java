@@ -1,6 +1,5 @@
 package io.flinkdelta.e2e;
 
-import java.util.stream.LongStream;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -25,6 +24,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.data.DecimalData;
@@ -114,29 +114,41 @@ class ValuesITCase extends TableTest {
     }
 
     @Test
- void anOperatorThatSwallowsTheRefusalOfARowCannotMakeTheJobCommit() {
-  RowType type = Rows.type("id INT, n INT NOT NULL");
-  StreamExecutionEnvironment env = Cluster.env(1, "pipeline.object-reuse", "true");
-  env.fromSequence(1, 4).<RowData>flatMap((id, out) -> {
-     try { out.collect(GenericRowData.of(id.intValue(), id == 2 ? null : 10)); }
-     catch (RuntimeException swallowed) { assertThat(id).isGreaterThan(1); }
-  }, InternalTypeInfo.of(type)).sinkTo(sink(type).build());
+    void anOperatorThatSwallowsTheRefusalOfARowCannotMakeTheJobCommit() {
+        RowType type = Rows.type("id INT, n INT NOT NULL");
+        StreamExecutionEnvironment env = Cluster.env(1, "pipeline.object-reuse", "true");
+        env.fromSequence(1, 4)
+                .<RowData>flatMap(
+                        (id, out) -> {
+                            try {
+                                out.collect(GenericRowData.of(id.intValue(), id == 2 ? null : 10));
+                            } catch (RuntimeException swallowed) {
+                                assertThat(id).isGreaterThan(1);
+                            }
+                        },
+                        InternalTypeInfo.of(type))
+                .sinkTo(sink(type).build());
 
-  assertThatThrownBy(env::execute).rootCause().hasMessageContaining("'n' cannot be null");
-  assertThat(log.actions("add")).isEmpty();
- }
+        assertThatThrownBy(env::execute).rootCause().hasMessageContaining("'n' cannot be null");
+        assertThat(log.actions("add")).isEmpty();
+    }
 
- @Test
- void aDictionaryThatOverflowsLateKeepsThePagesBeforeIt() throws Exception {
-  RowType type = Rows.type("n BIGINT, s STRING");
-  List<List<Object>> rows = LongStream.range(0, 600_000).mapToObj(i -> row(i / 4, "s" + i / 4)).toList();
-  Cluster.write(sink(type), type, rows);
+    @Test
+    void aDictionaryThatOverflowsLateKeepsThePagesBeforeIt() throws Exception {
+        RowType type = Rows.type("n BIGINT, s STRING");
+        List<List<Object>> rows = LongStream.range(0, 600_000)
+                .mapToObj(i -> row(i / 4, "s" + i / 4))
+                .toList();
+        Cluster.write(sink(type), type, rows);
 
-  assertThat(Footers.of(log).get(0).getBlocks().get(0).getColumns()).allMatch(column -> column.getEncodingStats().hasDictionaryEncodedPages() && column.getEncodingStats().hasNonDictionaryEncodedPages());
-  Engines.assertSameRows("Kernel", Kernel.read(table), rows);
- }
+        assertThat(Footers.of(log).get(0).getBlocks().get(0).getColumns())
+                .allMatch(column -> column.getEncodingStats().hasDictionaryEncodedPages()
+                        && column.getEncodingStats().hasNonDictionaryEncodedPages());
+        Engines.assertSameRows("Kernel", Kernel.read(table), rows);
+    }
 
- @Test void columnsMatchByNameInAnyOrderAndCaseAndAbsentOnesAreNull() throws Exception {
+    @Test
+    void columnsMatchByNameInAnyOrderAndCaseAndAbsentOnesAreNull() throws Exception {
         RowType declared =
                 Rows.type("B STRING, A STRING, Note STRING, R ROW<Y INT, X INT, Z INT>, L ARRAY<ROW<Q INT, P INT>>");
         Cluster.write(sink(declared), declared, List.of());

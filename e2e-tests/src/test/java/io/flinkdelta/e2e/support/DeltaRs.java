@@ -25,9 +25,11 @@ public final class DeltaRs {
     }
 
     /** Counts the rows with a number in a column by the PyArrow reader, which uses statistics in its own way. */
- public static int countWithPyArrow(Path table, String column, String number) throws Exception { return Integer.parseInt(run("count", table.toString(), column, number).strip()); }
+    public static int countWithPyArrow(Path table, String column, String number) throws Exception {
+        return Integer.parseInt(run("count", table.toString(), column, number).strip());
+    }
 
- /** Appends rows of {@link Ids#TYPE}, one a commit. */
+    /** Appends rows of {@link Ids#TYPE}, one a commit. */
     public static void append(Path table, long firstId, int commits) throws Exception {
         run("append", table.toString(), Long.toString(firstId), Integer.toString(commits));
     }
