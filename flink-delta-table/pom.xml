@@ -81,7 +81,7 @@
                   </includes>
                 </filter>
               </filters>
-              <!-- zstd-jni stays where it is: its native code is bound to its class names. -->
+              <!-- Two stay where they are: zstd-jni's native code is bound to its class names, and Arrow is in our API. -->
               <relocations>
                 <relocation>
                   <pattern>com.fasterxml.jackson</pattern>
@@ -100,8 +100,12 @@
                   <shadedPattern>io.flinkdelta.shaded.antlr</shadedPattern>
                 </relocation>
                 <relocation>
-                  <pattern>org.apache.arrow</pattern>
-                  <shadedPattern>io.flinkdelta.shaded.arrow</shadedPattern>
+                  <pattern>com.google.flatbuffers</pattern>
+                  <shadedPattern>io.flinkdelta.shaded.flatbuffers</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.codec</pattern>
+                  <shadedPattern>io.flinkdelta.shaded.codec</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>org.apache.hadoop</pattern>

@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e;
 
+import org.apache.flink.table.data.RowData;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -33,7 +34,7 @@ class BoundedJobITCase extends TableTest {
                 Arguments.of("automatic", "1 h"));
     }
 
-    private StreamExecutionEnvironment job(String mode, String interval, long from, long to, DeltaSinkBuilder sink) {
+    private StreamExecutionEnvironment job(String mode, String interval, long from, long to, DeltaSinkBuilder<RowData> sink) {
         StreamExecutionEnvironment env = Job.env(3, state, MODE, mode, INTERVAL, interval);
         Ids.toRows(env.fromSequence(from, to).filter(id -> id < to)).sinkTo(sink.build());
         return env;

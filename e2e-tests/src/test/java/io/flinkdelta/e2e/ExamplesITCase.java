@@ -1,5 +1,8 @@
 package io.flinkdelta.e2e;
 
+import io.flinkdelta.examples.ArrowExample;
+import java.util.stream.LongStream;
+import io.flinkdelta.e2e.support.Rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkdelta.e2e.support.Engines;
@@ -56,8 +59,13 @@ class ExamplesITCase extends TableTest {
                 Spark.sql("SELECT id, kind, CAST(ts AS TIMESTAMP), CAST(dt AS DATE) FROM json.`" + sample + "`"));
     }
 
-    @Test
-    void theDataStreamExampleWritesItsRows() throws Exception {
+    @Test void theArrowExampleWritesItsRows() throws Exception {
+  ArrowExample.main(new String[] {table.toString()});
+
+  Engines.assertSameRows("Kernel", Kernel.read(table), LongStream.range(0, 10_000).mapToObj(id -> Rows.row(id, id % 2 == 0 ? "even" : "odd")).toList());
+ }
+
+ @Test void theDataStreamExampleWritesItsRows() throws Exception {
         DataStreamExample.main(new String[] {table.toString()});
 
         assertThat(Kernel.read(table)).hasSize(1000).doesNotHaveDuplicates();

@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e;
 
+import org.apache.flink.table.data.RowData;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -53,7 +54,7 @@ class LogUpkeepITCase extends TableTest {
             })
     void otherEnginesReadOurCheckpointAloneWithAllThatItMustKeep(String option) throws Exception {
         String[] pair = option.split("=");
-        DeltaSinkBuilder sink = Ids.sink(table)
+        DeltaSinkBuilder<RowData> sink = Ids.sink(table)
                 .withOption("delta." + pair[0], pair[1])
                 .withOption("delta.checkpointInterval", "3")
                 .withOption("delta.enableDeletionVectors", "true")
@@ -131,7 +132,7 @@ class LogUpkeepITCase extends TableTest {
     @ParameterizedTest
     @ValueSource(strings = {"checkpoint.parquet", "_last_checkpoint"})
     void aCrashWhileCheckpointingLeavesNoPartialFileAndTheNextOneWorks(String file) throws Exception {
-        DeltaSinkBuilder sink = Ids.sink(table).withOption("delta.checkpointInterval", "1");
+        DeltaSinkBuilder<RowData> sink = Ids.sink(table).withOption("delta.checkpointInterval", "1");
         List<String> visibleMidway = new CopyOnWriteArrayList<>();
         FaultyStorage.hook(table, call -> {
             if (call.step() == Step.WRITE

@@ -63,7 +63,7 @@ class SchemaEvolutionITCase extends TableTest {
         run(
                 "(A INT, b FLOAT, c SMALLINT, d DECIMAL(5, 2), e DATE, f INT, g TINYINT, h BIGINT, i DECIMAL(5, 1), j DECIMAL(20, 1), l ARRAY<ROW<X INT>>, m MAP<INT, FLOAT>, p INT)",
                 binaryRows ? ", 'sink.parallelism' = '3'" : "",
-                "INSERT INTO t VALUES (-1, CAST(0.1 AS FLOAT), CAST(-32768 AS SMALLINT), -123.45, DATE '1969-12-31', 2147483647, CAST(-7 AS TINYINT), 9223372036854775807, 1234.5, 1234567890123456789.5,"
+                "INSERT INTO t VALUES (-1, CAST(0.1 AS FLOAT), CAST(-32768 AS SMALLINT), -123.45, DATE '1969-12-31', 2147483647, CAST(-7 AS TINYINT), 9223372036854775807, 1234.5, CAST('1234567890123456789.5' AS DECIMAL(20, 1)),"
                         + " ARRAY[ROW(5)], MAP[1, CAST(1.5 AS FLOAT)], 3)");
 
         Engines.assertAllRead(

@@ -67,11 +67,11 @@ class ShadedJarITCase extends TableTest {
     }
 
     @Test
-    void everyClassButZstdsIsOursOrRelocated() throws IOException {
+    void everyClassButZstdsAndArrowsIsOursOrRelocated() throws IOException {
         try (JarFile jar = new JarFile(JAR.toFile())) {
             assertThat(jar.stream().map(JarEntry::getName).filter(name -> name.endsWith(".class")))
                     .isNotEmpty()
-                    .allMatch(name -> name.startsWith("io/flinkdelta/") || name.startsWith("com/github/luben/zstd/"));
+                    .allMatch(name -> name.startsWith("io/flinkdelta/") || name.startsWith("com/github/luben/zstd/") || name.startsWith("org/apache/arrow/"));
         }
     }
 

@@ -1,5 +1,8 @@
 package io.flinkdelta.e2e;
 
+import io.flinkdelta.e2e.benchmark.Bar;
+import io.flinkdelta.e2e.benchmark.EnduranceBenchmark;
+import org.junit.jupiter.api.Timeout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkdelta.e2e.benchmark.LogBenchmark;
@@ -49,7 +52,13 @@ class SmallHeapITCase extends TableTest {
                 .containsExactly(Rows.row(500_005L));
     }
 
-    /** Writes rows of random bytes. Arguments: the table, the rows, the bytes of each, the partitions. */
+    @Test
+ @Timeout(600)
+ void twoThousandCommitsLeaveMemoryThreadsFilesAndStateLevel() throws Exception {
+   assertThat(Processes.run(Processes.smallJava(EnduranceBenchmark.class, folder.toString()), 0)).contains("open files").doesNotContain(Bar.MISSED);
+ }
+
+ /** Writes rows of random bytes. Arguments: the table, the rows, the bytes of each, the partitions. */
     static final class Generate {
         public static void main(String[] args) {
             int bytes = Integer.parseInt(args[2]);

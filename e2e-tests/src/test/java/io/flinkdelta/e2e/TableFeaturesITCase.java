@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e;
 
+import org.apache.flink.table.data.RowData;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -33,8 +34,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** New tables with each feature: the lowest protocol, the feature's duties, and Spark going on from there. */
 class TableFeaturesITCase extends TableTest {
 
-    private DeltaSinkBuilder with(RowType type, String... options) {
-        DeltaSinkBuilder sink = sink(type);
+    private DeltaSinkBuilder<RowData> with(RowType type, String... options) {
+        DeltaSinkBuilder<RowData> sink = sink(type);
         Stream.of(options)
                 .map(option -> option.split("="))
                 .forEach(pair -> sink.withOption("delta." + pair[0], pair[1]));

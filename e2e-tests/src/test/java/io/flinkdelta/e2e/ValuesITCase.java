@@ -281,7 +281,7 @@ class ValuesITCase extends TableTest {
     @CsvSource({",ZSTD", "snappy,SNAPPY", "' ZSTD ',ZSTD", "gzip,GZIP", "none,UNCOMPRESSED", "uncompressed,UNCOMPRESSED"
     })
     void theCodecPropertyReachesTheFiles(String option, CompressionCodecName expected) throws Exception {
-        DeltaSinkBuilder sink = sink(Ids.TYPE);
+        DeltaSinkBuilder<RowData> sink = sink(Ids.TYPE);
         Cluster.write(
                 option == null ? sink : sink.withOption("delta.parquet.compression.codec", option),
                 Ids.TYPE,

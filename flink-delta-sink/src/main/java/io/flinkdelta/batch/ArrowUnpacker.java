@@ -5,7 +5,6 @@ import io.flinkdelta.column.BytesColumn;
 import io.flinkdelta.column.Column;
 import io.flinkdelta.column.ListColumn;
 import io.flinkdelta.column.LongColumn;
-import io.flinkdelta.column.StructColumn;
 
 /** Appends the rows of a body that {@link ArrowPacker} made to heap columns of the same types. */
 final class ArrowUnpacker {
@@ -16,16 +15,26 @@ final class ArrowUnpacker {
         this.body = body;
     }
 
-    static void unpack(byte[] body, int rows, StructColumn batch) {
-        ArrowUnpacker unpacker = new ArrowUnpacker(body);
-        batch.extend(rows);
-        for (Column column : batch.fields()) {
-            unpacker.unpack(column, rows);
+    static void unpack(byte[] body, int rows, Destination batch) {
+        batch.column().extend(rows);
+        new ArrowUnpacker(body).unpackFields(batch, rows);
+    }
+
+    private void unpackFields(Destination struct, int count) {
+        for (Destination field : struct.children()) {
+            unpack(field, count);
+        }
+        for (Column absent : struct.absent()) {
+            for (int i = 0; i < count; i++) {
+                absent.appendNull();
+            }
         }
     }
 
-    private void unpack(Column column, int count) {
+    private void unpack(Destination destination, int count) {
+        Column column = destination.column();
         int first = column.extend(count);
+
         unpackValidity(column, first, count);
         if (column instanceof LongColumn longs) {
             unpackValues(longs, first, count);
@@ -33,11 +42,9 @@ final class ArrowUnpacker {
             int length = unpackOffsets(bytes.offsets(), first, count);
             bytes.data().append(body, buffer(length), length);
         } else if (column instanceof ListColumn list) {
-            unpack(list.elements(), unpackOffsets(list.offsets(), first, count));
+            unpack(destination.children().get(0), unpackOffsets(list.offsets(), first, count));
         } else {
-            for (Column field : ((StructColumn) column).fields()) {
-                unpack(field, count);
-            }
+            unpackFields(destination, count);
         }
     }
 

@@ -3,7 +3,6 @@ package io.flinkdelta.batch;
 import io.flinkdelta.batch.Partition.MicroPartition;
 import io.flinkdelta.column.Bytes;
 import io.flinkdelta.column.Column;
-import io.flinkdelta.column.StructColumn;
 import java.io.Closeable;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -65,7 +64,7 @@ public final class PartitionSet implements Closeable {
     }
 
     /** Removes a partition, and appends its rows to a batch, which the listener may empty as it goes. */
-    public void drain(Partition partition, StructColumn batch, DrainListener listener) throws IOException {
+    public void drain(Partition partition, Destination batch, DrainListener listener) throws IOException {
         for (Run run : runsOf(partition)) {
             DataInputStream in = spillFile.read(run.position, run.length);
             for (long left = run.length; left > 0; ) {

@@ -174,4 +174,14 @@ public sealed interface DeltaType {
         }
         return this;
     }
+
+    /** The type of one entry of an array or a map; of a map, a struct of key and value. */
+    default DeltaType entryType() {
+        if (this instanceof MapOf map) {
+            return Struct.of(
+                    Field.required("key", map.key()),
+                    new Field("value", map.value(), map.valueContainsNull(), Map.of()));
+        }
+        return ((ArrayOf) this).element();
+    }
 }

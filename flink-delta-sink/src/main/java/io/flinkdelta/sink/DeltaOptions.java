@@ -28,6 +28,21 @@ public final class DeltaOptions {
         OVERWRITE
     }
 
+    /** How rows reach the writers of a partitioned table. */
+    public enum Distribution {
+        /** As they come, with no shuffle. Every writer may write to every partition. */
+        NONE,
+        /** Each partition goes to one writer. */
+        HASH,
+        /** A partition with few rows goes to one writer, and one with many is spread over several. */
+        ADAPTIVE
+    }
+
+    public static final ConfigOption<Distribution> DISTRIBUTION = ConfigOptions.key("sink.distribution")
+            .enumType(Distribution.class)
+            .defaultValue(Distribution.NONE)
+            .withDescription("Whether rows are shuffled by partition, which costs CPU and makes fewer files.");
+
     public static final ConfigOption<SchemaMode> SCHEMA_MODE = ConfigOptions.key("schema-mode")
             .enumType(SchemaMode.class)
             .defaultValue(SchemaMode.STRICT)
@@ -64,8 +79,15 @@ public final class DeltaOptions {
             .withDescription("Gives up the restored rows of checkpoints up to this one, if they cannot be committed.");
 
     /** All of the above. */
-    public static final List<ConfigOption<?>> ALL =
-            List.of(SCHEMA_MODE, TIME_ZONE, FILE_SIZE, BUFFER_MEMORY, OVERWRITE_MODE, ALLOW_REPLAY, DISCARD_CHECKPOINT);
+    public static final List<ConfigOption<?>> ALL = List.of(
+            SCHEMA_MODE,
+            TIME_ZONE,
+            DISTRIBUTION,
+            FILE_SIZE,
+            BUFFER_MEMORY,
+            OVERWRITE_MODE,
+            ALLOW_REPLAY,
+            DISCARD_CHECKPOINT);
 
     private DeltaOptions() {}
 }

@@ -1,11 +1,17 @@
 package io.flinkdelta.sink;
 
 import io.flinkdelta.DeltaException;
+import io.flinkdelta.batch.ArrowTypes;
 import io.flinkdelta.log.WrittenFiles;
+import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.write.Routing;
+import java.io.File;
 import java.io.IOException;
 import java.net.URI;
 import java.util.Collection;
 import java.util.List;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.api.connector.sink2.Committer;
@@ -22,10 +28,14 @@ import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessageTypeInfo;
 import org.apache.flink.streaming.api.connector.sink2.SupportsPreCommitTopology;
+import org.apache.flink.streaming.api.connector.sink2.SupportsPreWriteTopology;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
+import org.apache.flink.streaming.runtime.operators.sink.InitContextBase;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes rows to a Delta table, exactly once. All writers' files of a checkpoint become one Delta commit when that
@@ -35,17 +45,25 @@ import org.apache.flink.table.types.logical.RowType;
  * savepoint that the table has moved past, the job fails and says what to do. Start with {@link #forRowData}.
  */
 @PublicEvolving
-public final class DeltaSink
-        implements Sink<RowData>,
-                SupportsWriterState<RowData, WriterState>,
+public final class DeltaSink<T>
+        implements Sink<T>,
+                SupportsPreWriteTopology<T>,
+                SupportsWriterState<T, WriterState>,
                 SupportsCommitter<PendingCommit>,
                 SupportsPreCommitTopology<WrittenFiles, PendingCommit> {
     private static final long serialVersionUID = 1L;
 
+    private final InputKind<T> input;
     private final SinkSettings settings;
+    private final @Nullable Routing routing;
+    private final boolean adaptive;
 
-    DeltaSink(SinkSettings settings) {
+    /** Rows are shuffled by partition unless {@code routing} is null. */
+    DeltaSink(InputKind<T> input, SinkSettings settings, @Nullable Routing routing, boolean adaptive) {
+        this.input = input;
         this.settings = settings;
+        this.routing = routing;
+        this.adaptive = adaptive;
     }
 
     /**
@@ -53,29 +71,60 @@ public final class DeltaSink
      *
      * @param path the table's folder, as a URI or a plain path
      */
-    public static DeltaSinkBuilder forRowData(String path, RowType rowType) {
-        return new DeltaSinkBuilder(path, rowType);
+    public static DeltaSinkBuilder<RowData> forRowData(String path, RowType rowType) {
+        return new DeltaSinkBuilder<>(path, () -> rowType, type -> new RowInput());
     }
 
     /** Starts a sink for rows of the given type. */
-    public static DeltaSinkBuilder forRowData(Path path, RowType rowType) {
+    public static DeltaSinkBuilder<RowData> forRowData(Path path, RowType rowType) {
         URI uri = path.toUri();
         return forRowData(uri.getScheme() == null ? uri.getPath() : uri.toString(), rowType);
     }
 
+    /**
+     * Starts a sink for Arrow batches.
+     *
+     * @param schema the batches' columns; a dictionary-encoded one is declared with the type of its values
+     */
+    public static DeltaSinkBuilder<ArrowBatch> forArrow(String path, Schema schema) {
+        return new DeltaSinkBuilder<>(
+                path,
+                () -> ArrowTypes.toFlink(schema.getFields(), DeltaSink::declaredValues),
+                type -> new ArrowInput(ArrowBatch.describe(FlinkTypes.toDelta(type))));
+    }
+
+    private static Field declaredValues(Field encoded) {
+        if (encoded.getType().equals(encoded.getDictionary().getIndexType())) {
+            throw new DeltaException(
+                    "the Arrow column '" + encoded.getName()
+                            + "' is declared with the type of its dictionary's indices. Declare it with the type of its values.");
+        }
+        return encoded;
+    }
+
     @Internal
     @Override
-    public SinkWriter<RowData> createWriter(WriterInitContext context) throws IOException {
+    public DataStream<T> addPreWriteTopology(DataStream<T> stream) {
+        return routing == null ? stream : input.distribute(stream, routing, new WriterChooser(adaptive));
+    }
+
+    @Internal
+    @Override
+    public SinkWriter<T> createWriter(WriterInitContext context) throws IOException {
         return restoreWriter(context, List.of());
     }
 
     @Internal
     @Override
-    public StatefulSinkWriter<RowData, WriterState> restoreWriter(
-            WriterInitContext context, Collection<WriterState> state) throws IOException {
-        int subtask = context.getTaskInfo().getIndexOfThisSubtask();
+    public StatefulSinkWriter<T, WriterState> restoreWriter(WriterInitContext context, Collection<WriterState> state)
+            throws IOException {
+        // Only Flink's own context class leads to the TaskManager's temporary folders.
+        String[] folders = ((StreamingRuntimeContext) ((InitContextBase) context).getRuntimeContext())
+                .getTaskManagerRuntimeInfo()
+                .getTmpDirectories();
+        File spillFolder = new File(folders[context.getTaskInfo().getIndexOfThisSubtask() % folders.length]);
         return settings.reporting(() ->
-                new DeltaWriter(settings, settings.path().open(), !state.isEmpty(), SpillFolders.forSubtask(subtask)));
+                new DeltaWriter<>(input, settings, settings.path().open(), !state.isEmpty(), spillFolder.toPath()));
     }
 
     @Internal

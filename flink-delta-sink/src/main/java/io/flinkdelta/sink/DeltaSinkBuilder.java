@@ -9,9 +9,11 @@ import io.flinkdelta.log.TableDefinition;
 import io.flinkdelta.log.TableState;
 import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.sink.DeltaOptions.Distribution;
 import io.flinkdelta.sink.DeltaOptions.OverwriteMode;
 import io.flinkdelta.sink.DeltaOptions.SchemaMode;
 import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.write.Routing;
 import io.flinkdelta.write.RowShape;
 import io.flinkdelta.write.WriterLimits;
 import java.io.IOException;
@@ -21,6 +23,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BinaryOperator;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.configuration.ConfigOption;
@@ -29,9 +33,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Collects the settings of a {@link DeltaSink}. Get one from {@link DeltaSink#forRowData}. */
 @PublicEvolving
-public final class DeltaSinkBuilder {
+public final class DeltaSinkBuilder<T> {
     private final String path;
-    private final RowType rowType;
+    private final Supplier<RowType> columns;
+    private final Function<RowType, InputKind<T>> input;
     private final Map<String, String> options = new LinkedHashMap<>();
     private List<String> partitionColumns = List.of();
     private BinaryOperator<Struct> projection = (input, table) -> input;
@@ -39,55 +44,57 @@ public final class DeltaSinkBuilder {
     private @Nullable String comment;
     private @Nullable Map<String, @Nullable String> overwrittenPartition;
 
-    DeltaSinkBuilder(String path, RowType rowType) {
+    /** The columns are worked out in {@link #build()}, where a refusal gets the table's name. */
+    DeltaSinkBuilder(String path, Supplier<RowType> columns, Function<RowType, InputKind<T>> input) {
         this.path = path;
-        this.rowType = rowType;
+        this.columns = columns;
+        this.input = input;
     }
 
     /** Partitions a new table. An existing one keeps its own partitioning, which this must not contradict. */
-    public DeltaSinkBuilder withPartitionColumns(String... columns) {
+    public DeltaSinkBuilder<T> withPartitionColumns(String... columns) {
         partitionColumns = List.of(columns);
         return this;
     }
 
     /** Describes a new table. Its columns take their comments from the row type's field descriptions. */
-    public DeltaSinkBuilder withComment(String text) {
+    public DeltaSinkBuilder<T> withComment(String text) {
         comment = text;
         return this;
     }
 
     /** Sets one of the {@link DeltaOptions}. */
-    public <T> DeltaSinkBuilder withOption(ConfigOption<T> option, T value) {
+    public <V> DeltaSinkBuilder<T> withOption(ConfigOption<V> option, V value) {
         return withOption(option.key(), TypedOptions.toText(value));
     }
 
     /** Sets an option or a {@code delta.*} table property, as in SQL. */
-    public DeltaSinkBuilder withOption(String key, String value) {
+    public DeltaSinkBuilder<T> withOption(String key, String value) {
         options.put(key, value);
         return this;
     }
 
     /** Lets the rows add columns to the table, and widen its types if it enables that. */
-    public DeltaSinkBuilder withMergeSchema(boolean merge) {
+    public DeltaSinkBuilder<T> withMergeSchema(boolean merge) {
         return withOption(DeltaOptions.SCHEMA_MODE, merge ? SchemaMode.MERGE : SchemaMode.STRICT);
     }
 
     /** For the Table API: given the input's columns and an existing table's, the types to cast the input to. */
     @Internal
-    public DeltaSinkBuilder withProjection(BinaryOperator<Struct> casts) {
+    public DeltaSinkBuilder<T> withProjection(BinaryOperator<Struct> casts) {
         projection = casts;
         return this;
     }
 
     /** For the Table API: the columns that a statement leaves out, and that so get their defaults. */
     @Internal
-    public DeltaSinkBuilder withOmittedColumns(Set<String> columns) {
+    public DeltaSinkBuilder<T> withOmittedColumns(Set<String> columns) {
         omitted = Set.copyOf(columns);
         return this;
     }
 
     /** Replaces what the table holds, in one commit at the end of a bounded input, as INSERT OVERWRITE does. */
-    public DeltaSinkBuilder withOverwrite() {
+    public DeltaSinkBuilder<T> withOverwrite() {
         return withOverwrite(Map.of());
     }
 
@@ -95,7 +102,7 @@ public final class DeltaSinkBuilder {
      * Overwrites only where partition columns have the given values, spelt as Delta spells them: {@code 2024-02-29},
      * {@code 2024-02-29T10:00:00Z}. Null names the null partition.
      */
-    public DeltaSinkBuilder withOverwrite(Map<String, @Nullable String> partition) {
+    public DeltaSinkBuilder<T> withOverwrite(Map<String, @Nullable String> partition) {
         overwrittenPartition = new LinkedHashMap<>(partition);
         return this;
     }
@@ -106,16 +113,24 @@ public final class DeltaSinkBuilder {
      *
      * @throws DeltaException with the cause and the remedy, if the rows cannot be written right
      */
-    public DeltaSink build() {
+    public DeltaSink<T> build() {
         TablePath table = TablePath.parse(path);
         try {
             Optional<TableState> existing = new DeltaLog(table.open()).latest().map(Snapshot::state);
             existing.ifPresent(TableState::requireWritable);
-            SinkSettings settings = settings(table, existing);
-            settings.plan(existing.orElseGet(settings.definition()::toNewTable));
+            TypedOptions typed = new TypedOptions(options);
+            SinkSettings settings = settings(table, typed, existing);
+            TableState state = existing.orElseGet(settings.definition()::toNewTable);
+            settings.plan(state);
             existing.ifPresent(settings::requireAgreesWith);
 
-            return new DeltaSink(settings);
+            Distribution distribution = typed.get(DeltaOptions.DISTRIBUTION, "'none', 'hash' or 'adaptive'");
+            Routing routing = distribution == Distribution.NONE
+                    ? null
+                    : Routing.of(settings.rows(), settings.evolved(state)).orElse(null);
+            return new DeltaSink<>(
+                    input.apply(settings.rows().type()), settings, routing, distribution == Distribution.ADAPTIVE);
+
         } catch (DeltaException e) {
             throw e.inTable(table);
         } catch (IOException e) {
@@ -124,8 +139,8 @@ public final class DeltaSinkBuilder {
         }
     }
 
-    private SinkSettings settings(TablePath table, Optional<TableState> existing) {
-        TypedOptions typed = new TypedOptions(options);
+    private SinkSettings settings(TablePath table, TypedOptions typed, Optional<TableState> existing) {
+        RowType rowType = columns.get();
         SchemaMode mode = typed.get(DeltaOptions.SCHEMA_MODE, "'strict', 'merge' or 'overwrite'");
         Struct declared = typed.withGenerated(FlinkTypes.toDelta(rowType));
         Struct schema = existing.filter(state -> mode != SchemaMode.OVERWRITE)

@@ -1,6 +1,5 @@
 package io.flinkdelta.sink;
 
-import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.AddFile;
 import io.flinkdelta.log.DeltaTable;
 import io.flinkdelta.log.FileLayout;
@@ -16,21 +15,20 @@ import java.util.Collection;
 import java.util.List;
 import org.apache.flink.api.connector.sink2.CommittingSinkWriter;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.types.RowKind;
 import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /** One parallel writer. At each barrier it finishes its files and sends them on, so no row is ever in its state. */
-final class DeltaWriter
-        implements CommittingSinkWriter<RowData, WrittenFiles>, StatefulSinkWriter<RowData, WriterState> {
+final class DeltaWriter<T> implements CommittingSinkWriter<T, WrittenFiles>, StatefulSinkWriter<T, WriterState> {
+    private final InputKind<T> input;
     private final SinkSettings settings;
     private final FileLayout layout;
     private final TableWriter writer;
     /** An operator chained before this one may swallow an exception, and a half-written row would shift all later ones. */
     private @Nullable Throwable failure;
 
-    DeltaWriter(SinkSettings settings, Storage storage, boolean restored, Path spillFolder) throws IOException {
+    DeltaWriter(InputKind<T> input, SinkSettings settings, Storage storage, boolean restored, Path spillFolder)
+            throws IOException {
         DeltaTable table = new DeltaTable(storage);
         Snapshot snapshot = settings.open(table, restored);
         WritePlan plan = settings.plan(snapshot.state());
@@ -38,20 +36,18 @@ final class DeltaWriter
         if (change != null && change.needsColumnIds(snapshot.state())) {
             plan = settings.plan(table.alter("ADD COLUMNS", change::applyTo).state());
         }
+        this.input = input;
         this.settings = settings;
         this.layout = plan.layout();
         this.writer = new TableWriter(plan, storage, settings.limits(), spillFolder);
     }
 
     @Override
-    public void write(RowData row, Context context) throws IOException {
+    public void write(T element, Context context) throws IOException {
         requireHealthy();
         try {
-            if (row.getRowKind() != RowKind.INSERT) {
-                throw new DeltaException("a row is of the kind " + row.getRowKind()
-                        + ", and this sink only appends. Send it inserts only.");
-            }
-            writer.write(row);
+            input.write(element, writer);
+
         } catch (IOException | RuntimeException | Error e) {
             failure = settings.named(e);
             requireHealthy();

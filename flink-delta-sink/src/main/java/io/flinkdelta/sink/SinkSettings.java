@@ -1,7 +1,5 @@
 package io.flinkdelta.sink;
 
-import static java.util.Objects.requireNonNull;
-
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.DeltaTable;
 import io.flinkdelta.log.Overwrite;
@@ -33,18 +31,22 @@ record SinkSettings(
     /** Plans the files for the table as this job will leave it, and refuses one that these rows cannot go into. */
     WritePlan plan(TableState table) {
         table.requireWritable();
-        TableState evolved = schemaChange == null ? table : schemaChange.applyTo(table);
+        TableState evolved = evolved(table);
         if (overwrite != null) {
             overwrite.check(evolved);
         }
         return new WritePlan(rows, definition.withFileProperties(evolved));
     }
 
+    TableState evolved(TableState table) {
+        return schemaChange == null ? table : schemaChange.applyTo(table);
+    }
+
     /** Refuses an existing table that contradicts the declaration. */
     void requireAgreesWith(TableState table) {
         table.requireWritable();
         boolean replaces = schemaChange != null && schemaChange.newPartitionColumns() != null;
-        definition.requireAgreesWith(replaces ? requireNonNull(schemaChange).applyTo(table) : table);
+        definition.requireAgreesWith(replaces ? evolved(table) : table);
     }
 
     /** Opens the table for an operator that starts. One that restores state must find the table that it wrote to. */

@@ -17,6 +17,7 @@ final class DataFile implements Closeable {
     private final Upload upload;
     private final ParquetWriter parquet;
     private final FileStatistics statistics;
+    private boolean handedOver;
 
     DataFile(
             String path,
@@ -40,15 +41,19 @@ final class DataFile implements Closeable {
         statistics.count(page);
     }
 
-    /** Makes the file durable. */
-    AddFile finish() throws IOException {
+    /** Writes the rest of the file, and hands it to the finisher to be made durable. */
+    AddFile finish(FileFinisher finisher) throws IOException {
         parquet.finish();
-        upload.finish();
+        handedOver = true;
+        finisher.finish(upload);
+
         return AddFile.of(UriPaths.encode(path), partitionValues, parquet.size(), statistics.toJson(parquet.bounds()));
     }
 
     @Override
     public void close() throws IOException {
-        upload.close();
+        if (!handedOver) {
+            upload.close();
+        }
     }
 }

@@ -35,6 +35,7 @@ final class OpenFiles implements Closeable {
     private final List<FileStatistics.Leaf> statsLeaves;
     private final int statsPrefixLength;
     private final PageBuffer buffer;
+    private final FileFinisher finisher = new FileFinisher();
     /** Least recently written first. */
     private final Map<PartitionKey, DataFile> open = new LinkedHashMap<>();
 
@@ -122,7 +123,8 @@ final class OpenFiles implements Closeable {
     void finish(PartitionKey key) throws IOException {
         try (DataFile file = open.remove(key)) {
             if (file != null) {
-                finished.add(file.finish());
+                finished.add(file.finish(finisher));
+                finisher.awaitRoom();
             }
         }
     }
@@ -132,6 +134,7 @@ final class OpenFiles implements Closeable {
         while (!open.isEmpty()) {
             finish(stalest());
         }
+        finisher.awaitAll();
         List<AddFile> files = List.copyOf(finished);
         finished.clear();
         return files;
@@ -140,6 +143,7 @@ final class OpenFiles implements Closeable {
     /** Deletes the files that were not handed over: nothing can commit them. */
     @Override
     public void close() throws IOException {
+        finisher.close();
         List<Closeable> leftovers = new ArrayList<>(open.values());
         finished.forEach(file -> leftovers.add(() -> storage.delete(UriPaths.decode(file.path()))));
         open.clear();

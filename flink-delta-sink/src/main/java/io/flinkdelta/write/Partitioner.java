@@ -13,7 +13,6 @@ import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.Primitive;
 import io.flinkdelta.schema.Field;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -34,38 +33,15 @@ final class Partitioner {
     record Group(PartitionKey key, Selection rows) {}
 
     List<Group> split(List<Column> batch) {
-        int rows = batch.get(0).size();
-        int[] groupOf = new int[rows];
+        int[] groupOf = new int[batch.get(0).size()];
         int groups = 1;
         for (int position : positions) {
             groups = refine(groupOf, batch.get(position));
         }
 
-        // A counting sort, which keeps the rows of each group in their order.
-        int[] starts = new int[groups + 1];
-        int[] sorted = new int[rows];
-        if (groups == 1) {
-            Arrays.setAll(sorted, row -> row);
-            starts[1] = rows;
-        } else {
-            for (int group : groupOf) {
-                starts[group + 1]++;
-            }
-            for (int group = 0; group < groups; group++) {
-                starts[group + 1] += starts[group];
-            }
-            int[] next = starts.clone();
-            for (int row = 0; row < rows; row++) {
-                sorted[next[groupOf[row]]++] = row;
-            }
-        }
-
-        List<Group> result = new ArrayList<>(groups);
-        for (int group = 0; group < groups; group++) {
-            result.add(new Group(
-                    keyOf(batch, sorted[starts[group]]), new Selection(sorted, starts[group], starts[group + 1])));
-        }
-        return result;
+        return Selection.byGroup(groupOf, groups).stream()
+                .map(rows -> new Group(keyOf(batch, rows.get(0)), rows))
+                .toList();
     }
 
     /** Splits the groups further by one more column, and returns how many there are now. */

@@ -31,27 +31,19 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.flink.types.variant.BinaryVariant;
 import org.jspecify.annotations.Nullable;
 
-/** Copies rows into heap columns in one pass, checking each value. Nothing of a row is kept, so it may be reused. */
+/** Copies rows into heap columns in one pass. Nothing of a row is kept, so it may be reused. */
 final class RowShredder {
     private static final int BYTES_PER_ENTRY = 9;
 
-    private final StructColumn batch;
+    private static final long MAX_ROW_BYTES = 256 << 20;
+
+    private final StagedRows staged;
     private final Slot root;
-    private final List<Slot> textSlots = new ArrayList<>();
     private long bytes;
 
-    RowShredder(WritePlan plan) {
-        this.batch = StructColumn.of(plan.columns());
-        // A computed column may arrive as null, whatever the table says of it.
-        Struct arriving = new Struct(plan.columns().fields().stream()
-                .map(column -> plan.isComputed(column) ? Field.optional(column.name(), column.type()) : column)
-                .toList());
-        this.root = bind("", arriving, plan.input(), 0, false, batch);
-        // A binary partition value is stored in the log, as text.
-        plan.partitionPositions().stream()
-                .map(position -> root.children[position])
-                .filter(slot -> slot.kind == Kind.BINARY)
-                .forEach(textSlots::add);
+    RowShredder(StagedRows staged, RowType input) {
+        this.staged = staged;
+        this.root = bind("", staged.schema(), input, 0, staged.batch());
     }
 
     private enum Kind {
@@ -79,7 +71,6 @@ final class RowShredder {
         final String path;
         final Kind kind;
         final int position;
-        final boolean nullable;
         final Column column;
         final Slot[] children;
         /** The fields of a row, or the precision of a timestamp. */
@@ -90,20 +81,12 @@ final class RowShredder {
         /** The size of one entry here and in the fields below, without strings' bytes and lists' elements. */
         final long entryBytes;
 
-        Slot(
-                String path,
-                DeltaType type,
-                LogicalType source,
-                int position,
-                boolean nullable,
-                Column column,
-                Slot... children) {
+        Slot(String path, DeltaType type, LogicalType source, int position, Column column, Slot... children) {
             this.path = path;
             DeltaType from = !type.children().isEmpty() || position < 0 ? type : FlinkTypes.primitive(source);
             this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, path) : null;
             this.kind = position < 0 ? Kind.ABSENT : kindOf(from instanceof Decimal ? type : from);
             this.position = position;
-            this.nullable = nullable;
             this.column = column;
             this.children = children;
             this.width = kind == Kind.TIMESTAMP
@@ -133,7 +116,7 @@ final class RowShredder {
         return type instanceof Struct ? Kind.ROW : type instanceof ArrayOf ? Kind.ARRAY : Kind.MAP;
     }
 
-    private Slot bind(String path, DeltaType type, LogicalType source, int position, boolean nullable, Column column) {
+    private static Slot bind(String path, DeltaType type, LogicalType source, int position, Column column) {
         List<LogicalType> sources = source.getChildren();
         List<Slot> children = new ArrayList<>();
         if (type instanceof Struct struct) {
@@ -145,58 +128,28 @@ final class RowShredder {
                 Column target = ((StructColumn) column).field(children.size());
                 children.add(
                         from == null
-                                ? new Slot(child, field.type(), source, -1, true, target)
-                                : bind(child, field.type(), sources.get(from), from, field.nullable(), target));
+                                ? new Slot(child, field.type(), source, -1, target)
+                                : bind(child, field.type(), sources.get(from), from, target));
             }
         } else if (type instanceof ArrayOf array) {
             Column elements = ((ListColumn) column).elements();
-            children.add(bind(path + ".element", array.element(), sources.get(0), 0, array.containsNull(), elements));
+            children.add(bind(path + ".element", array.element(), sources.get(0), 0, elements));
         } else if (type instanceof MapOf map) {
             StructColumn entries = (StructColumn) ((ListColumn) column).elements();
-            children.add(bind(path + ".key", map.key(), sources.get(0), 0, false, entries.field(0)));
-            children.add(
-                    bind(path + ".value", map.value(), sources.get(1), 0, map.valueContainsNull(), entries.field(1)));
+            children.add(bind(path + ".key", map.key(), sources.get(0), 0, entries.field(0)));
+            children.add(bind(path + ".value", map.value(), sources.get(1), 0, entries.field(1)));
         }
-        Slot slot = new Slot(path, type, source, position, nullable, column, children.toArray(Slot[]::new));
-        if (slot.kind == Kind.STRING) {
-            textSlots.add(slot);
-        }
-        return slot;
-    }
-
-    int rows() {
-        return batch.size();
-    }
-
-    /** The heap that the rows so far take, roughly. */
-    long bytes() {
-        return bytes;
-    }
-
-    long retainedBytes() {
-        return batch.retainedBytes();
-    }
-
-    /** Finishes the checks that are cheaper in bulk, and returns the rows. They are valid until {@link #clear}. */
-    StructColumn seal() {
-        for (Slot slot : textSlots) {
-            if (!((BytesColumn) slot.column).isValidUtf8()) {
-                throw new DeltaException(
-                        "a value of the column '" + slot.path + "' is not valid UTF-8, which Delta requires"
-                                + " of strings and of partition values. Store it as BYTES in a data column, or encode it as text.");
-            }
-        }
-        return batch;
-    }
-
-    void clear(long retainedLimit) {
-        batch.clearAndTrim(retainedLimit);
-        bytes = 0;
+        return new Slot(path, type, source, position, column, children.toArray(Slot[]::new));
     }
 
     void append(RowData row) {
-        bytes += root.entryBytes;
+        bytes = root.entryBytes;
         appendFields(root, row);
+        if (bytes > MAX_ROW_BYTES) {
+            throw new DeltaException("a row takes " + (bytes >> 20) + " MB, and the limit is " + (MAX_ROW_BYTES >> 20)
+                    + ". Split such rows, or store their content elsewhere.");
+        }
+        staged.count(bytes);
     }
 
     private void appendFields(Slot struct, RowData row) {
@@ -213,7 +166,7 @@ final class RowShredder {
 
     private void appendValue(Slot slot, RowData row, int at) {
         if (at < 0 || row.isNullAt(at)) {
-            appendNull(slot);
+            slot.column.appendNull();
         } else if (slot.widener != null) {
             slot.widener.append(readLong(slot, row, at), slot.column);
         } else if (slot.column instanceof LongColumn column) {
@@ -223,14 +176,6 @@ final class RowShredder {
         } else {
             appendOther(slot, row, at);
         }
-    }
-
-    private static void appendNull(Slot slot) {
-        if (!slot.nullable) {
-            throw new DeltaException("the column '" + slot.path + "' cannot be null, but a row has null there."
-                    + " Filter such rows out or give them a value.");
-        }
-        slot.column.appendNull();
     }
 
     private static long readLong(Slot slot, RowData row, int at) {

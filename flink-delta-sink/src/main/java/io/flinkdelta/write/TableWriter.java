@@ -1,5 +1,7 @@
 package io.flinkdelta.write;
 
+import io.flinkdelta.batch.Destination;
+import io.flinkdelta.batch.PackedRows;
 import io.flinkdelta.batch.Partition;
 import io.flinkdelta.batch.PartitionKey;
 import io.flinkdelta.batch.PartitionSet;
@@ -7,6 +9,7 @@ import io.flinkdelta.column.Column;
 import io.flinkdelta.column.StructColumn;
 import io.flinkdelta.log.AddFile;
 import io.flinkdelta.parquet.ParquetWriter;
+import io.flinkdelta.schema.FlinkTypes;
 import io.flinkdelta.storage.Storage;
 import java.io.Closeable;
 import java.io.IOException;
@@ -14,6 +17,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns rows into data files within one memory budget.
@@ -29,11 +34,15 @@ public final class TableWriter implements Closeable {
     private final WriterLimits limits;
     private final long batchBytes;
     private final List<Integer> filePositions;
+    private final RowType input;
+    private final StagedRows staged;
     private final RowShredder shredder;
+    private @Nullable Destination packedDestination;
     private final RowRules rules;
     private final IdentityValues identities;
     private final Partitioner partitioner;
     private final StructColumn page;
+    private final Destination pageDestination;
     private final OpenFiles files;
     private final PartitionSet waiting;
     private int batchRows = ROWS_PER_PARTITION_AND_BATCH;
@@ -46,18 +55,35 @@ public final class TableWriter implements Closeable {
         this.batchBytes = limits.batchBytes();
         this.sharedBytes = limits.memory() / 2;
         this.filePositions = plan.filePositions();
-        this.shredder = new RowShredder(plan);
+        this.input = plan.input();
+        this.staged = new StagedRows(plan.arrivingColumns(), plan.partitionPositions());
+        this.shredder = new RowShredder(staged, input);
         this.rules = plan.rules();
         this.identities = new IdentityValues(storage);
         this.partitioner = new Partitioner(plan);
         this.page = StructColumn.of(plan.fileSchema());
+        this.pageDestination = Destination.of(page);
         this.files = new OpenFiles(plan, storage, limits.fileSize());
         this.waiting = new PartitionSet(spillFolder);
     }
 
     public void write(RowData row) throws IOException {
         shredder.append(row);
-        if (shredder.rows() >= batchRows || shredder.bytes() >= batchBytes) {
+        distributeIfFull();
+    }
+
+    /** Writes rows of the input type that are columns already. */
+    public void write(PackedRows rows) throws IOException {
+        if (packedDestination == null) {
+            packedDestination = Destination.byName(FlinkTypes.toDelta(input), staged.schema(), staged.batch());
+        }
+        rows.appendTo(packedDestination);
+        staged.count(rows.heapBytes());
+        distributeIfFull();
+    }
+
+    private void distributeIfFull() throws IOException {
+        if (staged.batch().size() >= batchRows || staged.bytes() >= batchBytes) {
             distribute();
             keepWithinBudget();
         }
@@ -65,7 +91,7 @@ public final class TableWriter implements Closeable {
 
     /** Writes out every row so far, and returns the files finished since the last flush. All are durable. */
     public List<AddFile> flush() throws IOException {
-        if (shredder.rows() > 0) {
+        if (staged.batch().size() > 0) {
             distribute();
         }
         writeOutAll();
@@ -74,7 +100,7 @@ public final class TableWriter implements Closeable {
     }
 
     private void distribute() throws IOException {
-        List<Column> batch = rules.apply(shredder.seal(), identities);
+        List<Column> batch = rules.apply(staged.seal(), identities);
         List<Column> columns = filePositions.stream().map(batch::get).toList();
         List<Partitioner.Group> groups = partitioner.split(batch);
         for (Partitioner.Group group : groups) {
@@ -85,7 +111,7 @@ public final class TableWriter implements Closeable {
                 encode(partition);
             }
         }
-        shredder.clear(2 * batchBytes);
+        staged.clear(2 * batchBytes);
         batchRows = Math.min(groups.size() * ROWS_PER_PARTITION_AND_BATCH, ParquetWriter.PAGE_ROWS);
     }
 
@@ -95,7 +121,7 @@ public final class TableWriter implements Closeable {
     }
 
     private void encode(Partition partition) throws IOException {
-        waiting.drain(partition, page, heapBytes -> {
+        waiting.drain(partition, pageDestination, heapBytes -> {
             pageBytes += heapBytes;
             if (page.size() >= ParquetWriter.PAGE_ROWS || pageBytes >= fullPageBytes()) {
                 writePage(partition.key());
@@ -143,7 +169,7 @@ public final class TableWriter implements Closeable {
     }
 
     private long workingBytes() {
-        return shredder.retainedBytes()
+        return staged.batch().retainedBytes()
                 + page.retainedBytes()
                 + waiting.scratchBytes()
                 + files.buffer().retainedBytes();

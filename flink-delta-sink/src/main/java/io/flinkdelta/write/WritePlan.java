@@ -88,9 +88,11 @@ public final class WritePlan {
         return rules;
     }
 
-    /** Whether the rules fill in a column where the input has null. */
-    boolean isComputed(Field column) {
-        return isComputed.test(column);
+    /** The written columns as they arrive: one that the rules fill in may be null, whatever the table says of it. */
+    Struct arrivingColumns() {
+        return new Struct(columns.fields().stream()
+                .map(column -> isComputed.test(column) ? Field.optional(column.name(), column.type()) : column)
+                .toList());
     }
 
     /** The written columns, in the table's order and under its logical names. Positions refer to these. */

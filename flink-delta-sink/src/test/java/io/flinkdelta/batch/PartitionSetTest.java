@@ -118,7 +118,7 @@ class PartitionSetTest {
             set.spillDownTo(0);
             set.add(B, columns(), rows(0));
             StructColumn drained = StructColumn.of(TYPE);
-            set.drain(large, drained, heapBytes -> {});
+            set.drain(large, Destination.of(drained), heapBytes -> {});
 
             BytesColumn strings = (BytesColumn) drained.field(1);
             assertThat(IntStream.range(0, drained.size())
@@ -126,7 +126,7 @@ class PartitionSetTest {
                     .containsExactly("s4", "s1", null, "s3", "s0");
             assertThat(((ListColumn) drained.field(2)).offsets()).startsWith(0, 4, 5, 5, 8);
             assertThat(set.partitions()).containsExactly(small);
-            set.drain(small, drained, heapBytes -> {});
+            set.drain(small, Destination.of(drained), heapBytes -> {});
             assertThat(set.spilledBytes()).isZero();
         }
     }

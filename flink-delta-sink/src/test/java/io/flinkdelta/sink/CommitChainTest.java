@@ -17,6 +17,7 @@ import java.util.OptionalLong;
 import java.util.UUID;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -53,7 +54,8 @@ class CommitChainTest {
     }
 
     private PendingCommit writeAndCheckpoint(CommitChain chain, long now) throws IOException {
-        try (DeltaWriter writer = new DeltaWriter(settings, Fixtures.storage(folder), false, folder)) {
+        try (DeltaWriter<RowData> writer =
+                new DeltaWriter<>(new RowInput(), settings, Fixtures.storage(folder), false, folder)) {
             writer.write(GenericRowData.of(1), null);
             writer.prepareCommit().forEach(chain::add);
         }

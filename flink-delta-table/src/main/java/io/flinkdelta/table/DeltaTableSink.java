@@ -1,5 +1,6 @@
 package io.flinkdelta.table;
 
+import org.apache.flink.table.data.RowData;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import io.flinkdelta.table.evolution.Projection;
@@ -66,7 +67,7 @@ final class DeltaTableSink
     @Override
     public SinkRuntimeProvider getSinkRuntimeProvider(Context context) {
         RowType rowType = rowType();
-        DeltaSinkBuilder sink = DeltaSink.forRowData(options.path(), rowType)
+        DeltaSinkBuilder<RowData> sink = DeltaSink.forRowData(options.path(), rowType)
                 .withPartitionColumns(table.getPartitionKeys().toArray(String[]::new));
         sink.withProjection(Projection::onto)
                 .withOmittedColumns(omitted.stream()

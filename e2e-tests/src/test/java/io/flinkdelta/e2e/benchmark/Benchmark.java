@@ -1,35 +1,62 @@
 package io.flinkdelta.e2e.benchmark;
 
-import io.flinkdelta.e2e.support.Processes;
+import java.util.ArrayList;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
+import java.nio.file.Path;
+import io.flinkdelta.e2e.support.Processes;
+import java.util.stream.Stream;
+import static org.assertj.core.api.Assertions.assertThat;
 import org.apache.flink.util.FileUtils;
 
-/** The entry of {@code e2e-tests/benchmark}. docs/performance.md has the method. */
+/**
+ * The entry of {@code e2e-tests/benchmark}. Each part runs in a JVM of its own, so that none inherits the compiled code
+ * or the heap of another. docs/performance.md has the method.
+ */
 public final class Benchmark {
+    private static final List<String> ROOMY = List.of("-Xms1g", "-Xmx1g");
+    /** What Flink gives the JVM of a TaskManager with the stock process size of 1,728 MB. */
+    private static final List<String> STOCK = List.of("-Xms512m", "-Xmx512m", "-XX:MaxDirectMemorySize=256m", "-XX:MaxMetaspaceSize=256m");
+
+    private record Part(String name, List<String> jvm, Class<?> main, String... args) {}
+
     private Benchmark() {}
 
-    public static void main(String[] args) {
-        Processes.exitAfter(() -> {
-            for (String part : args.length == 0 ? List.of("write", "log") : List.of(args)) {
-                Path folder = Files.createTempDirectory("flink-delta-benchmark");
-                try {
-                    run(part, folder);
-                } finally {
-                    FileUtils.deleteDirectory(folder.toFile());
-                }
-            }
-        });
+    private static List<Part> parts() {
+        List<Part> parts = new ArrayList<>();
+        WriteBenchmark.SCENARIOS.keySet().forEach(name -> parts.add(new Part(name, ROOMY, WriteBenchmark.class, name)));
+        parts.add(new Part("many-partitions", List.of("-Xmx600m"), MemoryBenchmark.class, "many-partitions"));
+        parts.add(new Part("ten-times", ROOMY, MemoryBenchmark.class, "ten-times"));
+        parts.add(new Part("process-size", STOCK, MemoryBenchmark.class, "process-size"));
+        parts.add(new Part("endurance", List.of("-Xmx256m"), EnduranceBenchmark.class));
+        parts.add(new Part("log", List.of("-Xmx256m"), LogBenchmark.class, "2", "40"));
+        return parts;
     }
 
-    private static void run(String part, Path folder) throws Exception {
-        switch (part) {
-            case "write" -> new WriteBenchmark(folder, Integer.getInteger("rows", 3_000_000)).run();
-            case "log" ->
-                System.out.print(
-                        Processes.run(Processes.smallJava(LogBenchmark.class, folder.toString(), "3", "40"), 0));
-            default -> throw new IllegalArgumentException("The parts are 'write' and 'log', not '" + part + "'");
+    /** Runs the named parts, or all. Fails if a figure misses its bar. */
+    public static void main(String[] args) throws Exception {
+        List<String> names = parts().stream().map(Part::name).toList();
+        assertThat(args).as("parts").isSubsetOf(names);
+        StringBuilder report = new StringBuilder();
+        for (Part part : parts()) {
+            if (args.length == 0 || List.of(args).contains(part.name)) {
+                String output = run(part);
+                System.out.print(output);
+                report.append(output);
+            }
+        }
+        Files.writeString(Path.of("e2e-tests/target/performance.svg"), Chart.of(report.toString()));
+        System.exit(report.indexOf(Bar.MISSED) < 0 ? 0 : 1);
+    }
+
+    private static String run(Part part) throws Exception {
+        Path folder = Files.createTempDirectory("flink-delta-benchmark");
+        try {
+            List<String> options = new ArrayList<>(part.jvm);
+            options.addAll(Stream.of(System.getProperty("options", "").split(" ")).filter(option -> !option.isEmpty()).toList());
+            return Processes.run(Processes.testJava(options, part.main, Stream.concat(Stream.of(folder.toString()), Stream.of(part.args)).toArray(String[]::new)), 0);
+        } finally {
+            FileUtils.deleteDirectory(folder.toFile());
         }
     }
 }

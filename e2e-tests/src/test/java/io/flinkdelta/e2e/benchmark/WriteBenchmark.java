@@ -1,146 +1,129 @@
 package io.flinkdelta.e2e.benchmark;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
-import com.sun.management.OperatingSystemMXBean;
-import io.flinkdelta.e2e.support.Cluster;
-import io.flinkdelta.e2e.support.Kernel;
-import io.flinkdelta.examples.LineItems;
-import io.flinkdelta.sink.DeltaSink;
+import java.util.concurrent.Callable;
+import io.flinkdelta.e2e.support.Footers;
+import java.util.HashSet;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import io.flinkdelta.e2e.support.Kernel;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.LongSummaryStatistics;
-import java.util.function.Function;
+import java.util.Map;
+import java.nio.file.Path;
+import io.flinkdelta.e2e.support.Processes;
+import java.util.Set;
 import java.util.stream.Stream;
-import org.apache.flink.api.connector.sink2.Sink;
-import org.apache.flink.connector.file.sink.FileSink;
-import org.apache.flink.formats.parquet.row.ParquetRowDataBuilder;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.streaming.api.functions.sink.filesystem.bucketassigners.BasePathBucketAssigner;
-import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
-import org.apache.flink.util.FileUtils;
-import org.apache.hadoop.conf.Configuration;
+import java.util.function.Supplier;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.LongSummaryStatistics;
 
-/** The same job, of pre-generated TPC-H lineitem rows, into each sink in turn. */
-final class WriteBenchmark {
+/** One scenario: the same job into each sink in turn. Arguments: a folder, and the scenario's name. */
+public final class WriteBenchmark {
     private static final int WARM_UP_ROUNDS = 2;
-    private static final int ROUNDS = 5;
-    private static final OperatingSystemMXBean PROCESS =
-            ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+    private static final int ROUNDS = 3;
+    private static final int LINEITEMS = 1_500_000;
+    private static final Contender ARROW = new Contender("flink-delta, Arrow input", null, null);
+    private static final List<Contender> ALL = List.of(Contender.DELTA, Contender.ICEBERG, Contender.FILES, Contender.CEILING);
 
-    /** Static, because a job's functions are serialized. */
-    private static StoredRows input;
+    /** A bar is a multiple of a peer's rows per CPU-second; zero for none. */
+    record Scenario(String title, Supplier<Workload> workload, Setup setup, List<Contender> sinks, double filesBar, double icebergBar) {}
 
-    private record Contender(String name, Function<Path, Sink<RowData>> sink, Samples speed, Samples seconds) {
-        Contender(String name, Function<Path, Sink<RowData>> sink) {
-            this(name, sink, new Samples(), new Samples());
-        }
+    static final Map<String, Scenario> SCENARIOS = new LinkedHashMap<>();
+
+    static {
+        Supplier<Workload> lineitem = () -> Workload.lineitem(LINEITEMS, 0);
+        Supplier<Workload> partitioned = () -> Workload.lineitem(LINEITEMS, 100);
+        Setup two = new Setup(2, false, false, false, 1);
+        SCENARIOS.put("lineitem", new Scenario("lineitem", lineitem, Setup.PLAIN, Stream.concat(Stream.of(ARROW), ALL.stream()).toList(), 4, 2.5));
+        SCENARIOS.put("partitioned", new Scenario("lineitem, 100 partitions", partitioned, Setup.PLAIN, ALL, 3, 2));
+        SCENARIOS.put("events", new Scenario("nested events", () -> Workload.events(700_000), Setup.PLAIN, ALL, 3, 2));
+        SCENARIOS.put("wide", new Scenario("200 columns", () -> Workload.wide(120_000), Setup.PLAIN, ALL, 3, 2));
+        SCENARIOS.put("reuse", new Scenario("lineitem, object reuse", lineitem, new Setup(1, false, true, false, 1), ALL, 0, 0));
+        SCENARIOS.put("generic", new Scenario("lineitem, generic rows", lineitem, new Setup(1, true, false, false, 1), ALL, 0, 0));
+        SCENARIOS.put("generic-reuse", new Scenario("lineitem, generic rows, object reuse", lineitem, new Setup(1, true, true, false, 1), ALL, 0, 0));
+        SCENARIOS.put("sql", new Scenario("lineitem, SQL", lineitem, new Setup(1, false, false, true, 1), ALL, 0, 0));
+        SCENARIOS.put("parallel", new Scenario("lineitem, 2 writers", lineitem, two, ALL, 0, 0));
+        SCENARIOS.put("distribution", new Scenario("lineitem, 100 partitions, 2 writers", partitioned, two,
+                Stream.of("none", "hash", "adaptive").map(name -> Contender.delta("flink-delta, " + name, name)).toList(), 0, 0));
     }
 
-    private final Path folder;
-    private final int rows;
-    private final Contender delta = new Contender("flink-delta", WriteBenchmark::deltaSink);
-    private final Contender files = new Contender("filesystem", WriteBenchmark::fileSink);
-    private final Contender ceiling = new Contender("discarding", path -> new DiscardingSink<>());
+    private record Result(Samples speed, Samples seconds) {}
 
-    WriteBenchmark(Path folder, int rows) {
-        this.folder = folder;
-        this.rows = rows;
+    private final Path root;
+    private final Scenario scenario;
+    private final Workload workload;
+    private final Map<Contender, Result> results = new LinkedHashMap<>();
+
+    private WriteBenchmark(Path root, Scenario scenario) {
+        this.root = root;
+        this.scenario = scenario;
+        this.workload = scenario.workload.get();
+        scenario.sinks.forEach(sink -> results.put(sink, new Result(new Samples(), new Samples())));
     }
 
-    private static Sink<RowData> deltaSink(Path path) {
-        return DeltaSink.forRowData(path.toString(), LineItems.TYPE)
-                .withOption("delta.parquet.compression.codec", "snappy")
-                .build();
+    public static void main(String[] args) {
+        Processes.exitAfter(() -> new WriteBenchmark(Path.of(args[0]), SCENARIOS.get(args[1])).run());
     }
 
-    private static Sink<RowData> fileSink(Path path) {
-        Configuration hadoop = new Configuration();
-        hadoop.set("parquet.compression", "SNAPPY");
-        return FileSink.forBulkFormat(
-                        new org.apache.flink.core.fs.Path(path.toUri()),
-                        ParquetRowDataBuilder.createWriterFactory(LineItems.TYPE, hadoop, true))
-                .withBucketAssigner(new BasePathBucketAssigner<>())
-                .build();
+    private Path folder(Contender sink) {
+        return root.resolve(sink.name().replaceAll("\\W+", "-"));
     }
 
-    void run() throws Exception {
-        input = new StoredRows(LineItems.TYPE, LineItems.generate(rows));
-        List<Contender> contenders = List.of(delta, files, ceiling);
+    private Callable<?> job(Contender sink) throws IOException {
+        return sink == ARROW ? ArrowSource.job(workload, folder(sink)) : scenario.setup.job(workload, sink, folder(sink));
+    }
+
+    private void run() throws Exception {
         for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-            for (Contender contender : contenders) {
-                measure(contender, round >= 0);
+            for (Contender sink : scenario.sinks) {
+                Meter.Cost cost = Meter.time(job(sink));
+                if (round >= 0) {
+                    results.get(sink).speed.add(workload.rows() / cost.cpuSeconds() / 1000);
+                    results.get(sink).seconds.add(cost.wallSeconds());
+                }
             }
         }
+        System.out.println("\n| Workload | Sink | Thousand rows per CPU-second | Wall seconds | Peak MB | Files | MB on disk |\n|---|---|---|---|---|---|---|");
+        for (Contender sink : scenario.sinks) {
+            double peak = Meter.peak(job(sink));
+            System.out.printf(Locale.ROOT, "| %s | %s | %s | %s | %.0f | %d | %.1f |%n", scenario.title, sink.name(), results.get(sink).speed.format("%,.0f"),
+                    results.get(sink).seconds.format("%.2f"), peak, Setup.dataFiles(folder(sink)).size(), bytes(sink) / 1048576.0);
+        }
         checkOutput();
-
-        System.out.printf(Locale.ROOT, "%n%,d lineitem rows, Snappy, median (range) of %d rounds%n%n", rows, ROUNDS);
-        System.out.println(
-                "| Sink | Thousand rows per CPU-second | Against filesystem | Wall seconds | Bytes |\n|---|---|---|---|---|");
-        for (Contender contender : contenders) {
-            System.out.printf(
-                    Locale.ROOT,
-                    "| %s | %s | %.2f | %s | %,d |%n",
-                    contender.name,
-                    contender.speed.format("%,.0f"),
-                    contender.speed.median() / files.speed.median(),
-                    contender.seconds.format("%.2f"),
-                    bytes(contender));
-        }
-        System.out.printf(
-                Locale.ROOT,
-                "%nOur files are %.3f times the size of the filesystem sink's.%n",
-                (double) bytes(delta) / bytes(files));
-        input = null;
-    }
-
-    private void measure(Contender contender, boolean counts) throws Exception {
-        Path output = folder.resolve(contender.name);
-        FileUtils.deleteDirectory(output.toFile());
-        StreamExecutionEnvironment env = Cluster.env(1);
-        env.fromSequence(0, 0)
-                .<RowData>flatMap((once, out) -> input.forEach(out::collect), InternalTypeInfo.of(LineItems.TYPE))
-                .sinkTo(contender.sink.apply(output));
-        System.gc();
-
-        long cpu = PROCESS.getProcessCpuTime();
-        long wall = System.nanoTime();
-        env.execute();
-        if (counts) {
-            contender.speed.add(rows / ((PROCESS.getProcessCpuTime() - cpu) / 1e9) / 1000);
-            contender.seconds.add((System.nanoTime() - wall) / 1e9);
+        System.out.println();
+        if (scenario.filesBar > 0) {
+            double ours = results.get(Contender.DELTA).speed.median();
+            Bar.atLeast("speed against the filesystem sink", ours / results.get(Contender.FILES).speed.median(), scenario.filesBar);
+            Bar.atLeast("speed against Iceberg", ours / results.get(Contender.ICEBERG).speed.median(), scenario.icebergBar);
+            Bar.atMost("bytes against the smaller peer", (double) bytes(Contender.DELTA) / Math.min(bytes(Contender.FILES), bytes(Contender.ICEBERG)), 1.02);
         }
     }
 
-    private List<Path> dataFiles(Contender contender) throws IOException {
-        try (Stream<Path> all = Files.walk(Files.createDirectories(folder.resolve(contender.name)))) {
-            return all.filter(file -> file.getFileName().toString().startsWith("part-"))
-                    .toList();
-        }
+    private long bytes(Contender sink) throws IOException {
+        return Setup.dataFiles(folder(sink)).stream().mapToLong(file -> file.toFile().length()).sum();
     }
 
-    private long bytes(Contender contender) throws IOException {
-        return dataFiles(contender).stream()
-                .mapToLong(file -> file.toFile().length())
-                .sum();
-    }
-
-    /** Kernel must find the same rows in our table as in the files of Flink's own writer. */
+    /** Every sink's files must have all the rows; and Kernel must read the same from our tables as from another's files. */
     private void checkOutput() throws IOException {
-        Path table = folder.resolve(delta.name);
-        LongSummaryStatistics ours = new LongSummaryStatistics();
-        LongSummaryStatistics theirs = new LongSummaryStatistics();
-        Kernel.scan(Kernel.snapshot(table), row -> ours.accept(row.hashCode()));
-        for (Path file : dataFiles(files)) {
-            Kernel.scanParquet(file, table, row -> theirs.accept(row.hashCode()));
+        Set<String> digests = new HashSet<>();
+        Path ours = folder(scenario.sinks.get(0));
+        for (Contender sink : scenario.sinks) {
+            long rows = 0;
+            LongSummaryStatistics hashes = new LongSummaryStatistics();
+            for (Path file : Setup.dataFiles(folder(sink))) {
+                rows += Footers.of(file).getBlocks().stream().mapToLong(block -> block.getRowCount()).sum();
+                if (sink == Contender.ICEBERG) {
+                    Kernel.scanParquet(file, ours, row -> hashes.accept(row.hashCode()));
+                }
+            }
+            assertThat(rows).as(sink.name()).isEqualTo(sink == Contender.CEILING ? 0 : workload.rows());
+            if (sink.name().startsWith(Contender.DELTA.name())) {
+                Kernel.scan(Kernel.snapshot(folder(sink)), row -> hashes.accept(row.hashCode()));
+            }
+            if (sink != Contender.FILES && sink != Contender.CEILING) {
+                digests.add(hashes.toString());
+            }
         }
-        assertThat(ours.getCount()).isEqualTo(rows);
-        assertThat(ours).hasToString(theirs.toString());
+        assertThat(digests).hasSize(1);
     }
 }

@@ -87,13 +87,13 @@ public final class Cluster {
     }
 
     /** Writes generic rows in one bounded job with one writer. */
-    public static void write(DeltaSinkBuilder sink, RowType type, List<List<Object>> rows) throws Exception {
+    public static void write(DeltaSinkBuilder<RowData> sink, RowType type, List<List<Object>> rows) throws Exception {
         writeRowData(
                 sink, type, rows.stream().map(row -> Rows.toRowData(type, row)).toList());
     }
 
     /** The same; the very objects reach the writer. */
-    public static void writeRowData(DeltaSinkBuilder sink, RowType type, List<RowData> rows) throws Exception {
+    public static void writeRowData(DeltaSinkBuilder<RowData> sink, RowType type, List<RowData> rows) throws Exception {
         UUID input = UUID.randomUUID();
         INPUTS.put(input, rows);
         try {

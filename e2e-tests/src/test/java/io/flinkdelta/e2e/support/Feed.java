@@ -33,9 +33,12 @@ public final class Feed {
     private final AtomicBoolean failNow = new AtomicBoolean();
 
     private static final class Lane {
-        final List<Long> ids = Collections.synchronizedList(new ArrayList<>());
+        /** By position. */
+final Map<Integer, Long> ids = new ConcurrentHashMap<>(); volatile int size;
         volatile int read;
         volatile boolean ended;
+
+void add(long value) { ids.put(size, value); size++; }
     }
 
     public Feed() {
@@ -45,12 +48,12 @@ public final class Feed {
     /** Deals a range of ids to the lanes in turn. */
     public Feed add(long from, long to) {
         LongStream.range(from, to)
-                .forEach(value -> lanes.get((int) (value % LANES)).ids.add(value));
+                .forEach(value -> lanes.get((int) (value % LANES)).add(value));
         return this;
     }
 
     public Feed addToLane(int lane, long from, long to) {
-        LongStream.range(from, to).forEach(lanes.get(lane).ids::add);
+        LongStream.range(from, to).forEach(lanes.get(lane)::add);
         return this;
     }
 
@@ -63,8 +66,11 @@ public final class Feed {
         failNow.set(true);
     }
 
-    boolean isRead() {
-        return lanes.stream().allMatch(lane -> lane.read == lane.ids.size());
+    /** Frees the ids read so far, for a test that measures memory and never goes back. */
+ public void forgetRead() { lanes.forEach(lane -> lane.ids.keySet().removeIf(position -> position < lane.read)); }
+
+ boolean isRead() {
+        return lanes.stream().allMatch(lane -> lane.read == lane.size);
     }
 
     public DataStream<Long> stream(StreamExecutionEnvironment env) {
@@ -126,7 +132,7 @@ public final class Feed {
                 for (int[] position : positions) {
                     Lane lane = feed.lanes.get(position[0]);
                     ended &= lane.ended;
-                    while (position[1] < lane.ids.size()) {
+                    while (position[1] < lane.size) {
                         synchronized (out.getCheckpointLock()) {
                             out.collect(lane.ids.get(position[1]++));
                             lane.read = position[1];

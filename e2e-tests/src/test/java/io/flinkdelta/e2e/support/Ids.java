@@ -19,7 +19,7 @@ public final class Ids {
 
     private Ids() {}
 
-    public static DeltaSinkBuilder sink(Path table) {
+    public static DeltaSinkBuilder<RowData> sink(Path table) {
         return DeltaSink.forRowData(FaultyStorage.uri(table), TYPE).withPartitionColumns("p");
     }
 

@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e.support;
 
+import org.apache.flink.table.data.RowData;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.nio.file.Path;
 import java.util.Set;
@@ -42,7 +43,7 @@ public final class Job implements AutoCloseable {
     }
 
     /** Starts writing the feed to one sink. */
-    public static Job start(Feed feed, DeltaSinkBuilder sink, int parallelism, Path stateFolder, String... settings)
+    public static Job start(Feed feed, DeltaSinkBuilder<RowData> sink, int parallelism, Path stateFolder, String... settings)
             throws Exception {
         StreamExecutionEnvironment env = env(parallelism, stateFolder, settings);
         Ids.toRows(feed.stream(env)).sinkTo(sink.build()).uid("sink");

@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e.support;
 
+import org.apache.flink.table.data.RowData;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.nio.file.Path;
@@ -28,7 +29,7 @@ public abstract class TableTest {
         feed = new Feed();
     }
 
-    protected final DeltaSinkBuilder sink(RowType type) {
+    protected final DeltaSinkBuilder<RowData> sink(RowType type) {
         return DeltaSink.forRowData(table.toString(), type);
     }
 

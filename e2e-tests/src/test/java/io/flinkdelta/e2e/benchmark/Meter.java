@@ -1,0 +1,65 @@
+package io.flinkdelta.e2e.benchmark;
+
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.nio.file.Files;
+import java.util.concurrent.Future;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
+import javax.management.ObjectName;
+
+/** What this JVM uses. */
+final class Meter {
+    private static final Pattern OFF_HEAP = Pattern.compile("Other \\(reserved=\\d+KB, committed=(\\d+)KB");
+
+    /** CPU time is that of the whole process: collector, compiler and kernel included. */
+    record Cost(double cpuSeconds, double wallSeconds) {}
+
+    private Meter() {}
+
+    static Cost time(Callable<?> job) throws Exception {
+        OperatingSystemMXBean process = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+        System.gc();
+        long cpu = process.getProcessCpuTime();
+        long wall = System.nanoTime();
+        job.call();
+        return new Cost((process.getProcessCpuTime() - cpu) / 1e9, (System.nanoTime() - wall) / 1e9);
+    }
+
+    /** The most live heap and off-heap memory that a job adds, in MB. Sampling slows it, so it is not timed. */
+    static double peak(Callable<?> job) throws Exception {
+        double before = heap() + offHeap();
+        double peak = before;
+        ExecutorService thread = Executors.newSingleThreadExecutor();
+        Future<?> running = thread.submit(job);
+        while (!running.isDone()) {
+            Thread.sleep(60);
+            peak = Math.max(peak, heap() + offHeap());
+        }
+        running.get();
+        thread.shutdown();
+        return peak - before;
+    }
+
+    /** The heap in use after a full collection, in MB. */
+    static double heap() {
+        System.gc();
+        return ManagementFactory.getMemoryPoolMXBeans().stream().filter(pool -> pool.getCollectionUsage() != null).mapToLong(pool -> pool.getCollectionUsage().getUsed()).sum() / 1048576.0;
+    }
+
+    /** Direct buffers and Arrow's memory, in MB, by the JVM's native memory tracking. */
+    static double offHeap() throws Exception {
+        Object summary = ManagementFactory.getPlatformMBeanServer().invoke(
+                new ObjectName("com.sun.management:type=DiagnosticCommand"), "vmNativeMemory", new Object[] {new String[] {"summary"}}, new String[] {String[].class.getName()});
+        return OFF_HEAP.matcher((String) summary).results().mapToLong(match -> Long.parseLong(match.group(1))).findFirst().orElseThrow() / 1024.0;
+    }
+
+    /** The largest that the process has been, in MB. Linux only. */
+    static double peakProcessSize() throws IOException {
+        return Double.parseDouble(Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*VmHWM:\\s*(\\d+) kB.*", "$1")) / 1024;
+    }
+}

@@ -1,0 +1,26 @@
+package io.flinkdelta.batch;
+
+import io.flinkdelta.column.Bytes;
+import io.flinkdelta.column.Column;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Rows as the body of an Arrow record batch on the heap, which nobody has to release. See {@link ArrowPacker}.
+ *
+ * @param heapBytes what they take when unpacked
+ */
+public record PackedRows(
+        int rows,
+        long heapBytes,
+        @SuppressWarnings("ArrayRecordComponent") byte[] body) {
+
+    public static PackedRows of(List<Column> columns, Selection selected, Bytes scratch) {
+        long heapBytes = ArrowPacker.pack(columns, selected, scratch);
+        return new PackedRows(selected.size(), heapBytes, Arrays.copyOf(scratch.array(), scratch.size()));
+    }
+
+    public void appendTo(Destination batch) {
+        ArrowUnpacker.unpack(body, rows, batch);
+    }
+}

@@ -1,0 +1,105 @@
+package io.flinkdelta.sink;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.batch.ArrowImporter;
+import io.flinkdelta.batch.ArrowTypes;
+import io.flinkdelta.batch.PackedRows;
+import io.flinkdelta.batch.Selection;
+import io.flinkdelta.column.Bytes;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.FlinkTypes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.api.common.typeinfo.TypeInfo;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+
+/**
+ * An Arrow record batch as a stream's element, for {@link DeltaSink#forArrow}. It is an immutable copy on the heap,
+ * since Flink drops and replays elements and would never release Arrow's own memory.
+ */
+@PublicEvolving
+@TypeInfo(ArrowBatchType.Factory.class)
+public final class ArrowBatch {
+    /** Pieces this small stay in the processor's cache, and let a writer take a large batch within its budget. */
+    static final int ROWS_PER_PIECE = 2048;
+
+    private static final int BYTES_PER_PIECE = 1 << 20;
+
+    private final String columns;
+    private final List<PackedRows> pieces;
+    private final int partitionHash;
+
+    /** Takes the columns as {@link #describe} gives them, or as no text if they are known to be right. */
+    ArrowBatch(String columns, List<PackedRows> pieces, int partitionHash) {
+        this.columns = columns;
+        this.pieces = pieces;
+        this.partitionHash = partitionHash;
+    }
+
+    /** Copies a batch column by column. The caller still owns the root, and may reuse it at once. */
+    public static ArrowBatch of(VectorSchemaRoot root) {
+        return of(root, new DictionaryProvider.MapDictionaryProvider());
+    }
+
+    /** Copies a batch that has dictionary-encoded columns. */
+    public static ArrowBatch of(VectorSchemaRoot root, DictionaryProvider dictionaries) {
+        ArrowImporter importer = new ArrowImporter(dictionaries);
+        Struct schema = FlinkTypes.toDelta(ArrowTypes.toFlink(
+                root.getSchema().getFields(),
+                field -> importer.dictionaryOf(field).getField()));
+        int rows = root.getRowCount();
+        long bytes = root.getFieldVectors().stream()
+                .mapToLong(vector -> vector.getValueCount() == 0 ? 0 : vector.getBufferSize())
+                .sum();
+        int step = (int) Math.max(1, Math.min(ROWS_PER_PIECE, (long) rows * BYTES_PER_PIECE / Math.max(1, bytes)));
+
+        StructColumn columns = StructColumn.of(schema);
+        Bytes scratch = new Bytes();
+        List<PackedRows> pieces = new ArrayList<>();
+        for (int from = 0; from < rows; from += step) {
+            columns.clear();
+            importer.appendFields(
+                    root.getFieldVectors(),
+                    IntStream.range(from, Math.min(rows, from + step)).toArray(),
+                    schema,
+                    columns);
+            pieces.add(PackedRows.of(columns.fields(), Selection.firstOf(columns.size()), scratch));
+        }
+        return new ArrowBatch(describe(schema), pieces, 0);
+    }
+
+    /** Flink finds this by itself wherever it can tell that a function returns this class. */
+    public static TypeInformation<ArrowBatch> typeInfo() {
+        return new ArrowBatchType();
+    }
+
+    public long rowCount() {
+        return pieces.stream().mapToLong(PackedRows::rows).sum();
+    }
+
+    static String describe(Struct schema) {
+        return schema.toString();
+    }
+
+    String columns() {
+        return columns;
+    }
+
+    /** Returns the rows, provided that they have the expected columns. */
+    List<PackedRows> pieces(String expectedColumns) {
+        if (!columns.isEmpty() && !columns.equalsIgnoreCase(expectedColumns)) {
+            throw new DeltaException("an Arrow batch has the columns " + columns + ", but the sink was built for "
+                    + expectedColumns + ". Send batches of that schema only.");
+        }
+        return pieces;
+    }
+
+    int partitionHash() {
+        return partitionHash;
+    }
+}

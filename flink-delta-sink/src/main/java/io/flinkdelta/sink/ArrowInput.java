@@ -1,0 +1,102 @@
+package io.flinkdelta.sink;
+
+import io.flinkdelta.batch.Destination;
+import io.flinkdelta.batch.PackedRows;
+import io.flinkdelta.batch.Selection;
+import io.flinkdelta.column.Bytes;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.LongDictionary;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.write.PartitionHasher;
+import io.flinkdelta.write.Routing;
+import io.flinkdelta.write.TableWriter;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.flink.api.common.functions.FlatMapFunction;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.util.Collector;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Arrow batches. They stay columns all the way.
+ *
+ * @param columns the declared ones, as {@link ArrowBatch#describe} gives them
+ */
+record ArrowInput(String columns) implements InputKind<ArrowBatch> {
+
+    @Override
+    public void write(ArrowBatch batch, TableWriter writer) throws IOException {
+        for (PackedRows piece : batch.pieces(columns)) {
+            writer.write(piece);
+        }
+    }
+
+    @Override
+    public DataStream<ArrowBatch> distribute(DataStream<ArrowBatch> input, Routing routing, WriterChooser chooser) {
+        return input.flatMap(new Splitter(columns, routing), ArrowBatch.typeInfo())
+                .name("Split by partition")
+                .setParallelism(input.getParallelism())
+                .partitionCustom(chooser, batch -> WriterChooser.load(batch.partitionHash(), (int) batch.rowCount()));
+    }
+
+    /** Cuts a batch into one for each partition. */
+    private static final class Splitter implements FlatMapFunction<ArrowBatch, ArrowBatch> {
+        private static final long serialVersionUID = 1L;
+        /** Rows that are split together: enough that the pieces of a few hundred partitions are not tiny. */
+        private static final int ROWS_AT_ONCE = 8 * ArrowBatch.ROWS_PER_PIECE;
+
+        private final String columns;
+        private final Routing routing;
+        private transient @Nullable PartitionHasher hasher;
+
+        Splitter(String columns, Routing routing) {
+            this.columns = columns;
+            this.routing = routing;
+        }
+
+        @Override
+        public void flatMap(ArrowBatch batch, Collector<ArrowBatch> out) {
+            if (hasher == null) {
+                hasher = new PartitionHasher(routing);
+            }
+            if (!batch.columns().equalsIgnoreCase(columns)) {
+                // The writer refuses it, with the table's name.
+                out.collect(batch);
+                return;
+            }
+            Struct schema = FlinkTypes.toDelta(routing.input());
+            StructColumn rows = StructColumn.of(schema);
+            Destination destination = Destination.of(rows);
+            for (Iterator<PackedRows> pieces = batch.pieces(columns).iterator(); pieces.hasNext(); ) {
+                pieces.next().appendTo(destination);
+                if (rows.size() >= ROWS_AT_ONCE || !pieces.hasNext()) {
+                    split(
+                            rows,
+                            hasher.columns().stream()
+                                    .map(name -> rows.field(schema.names().indexOf(name)))
+                                    .toList(),
+                            hasher,
+                            out);
+                    rows.clear();
+                }
+            }
+        }
+
+        private static void split(
+                StructColumn rows, List<Column> read, PartitionHasher hasher, Collector<ArrowBatch> out) {
+            LongDictionary hashes = new LongDictionary(Integer.SIZE);
+            int[] groupOf = new int[rows.size()];
+            Arrays.setAll(groupOf, row -> hashes.idOf(hasher.hash(read, row)));
+            List<Selection> groups = Selection.byGroup(groupOf, hashes.size());
+            Bytes scratch = new Bytes();
+            for (int group = 0; group < groups.size(); group++) {
+                out.collect(new ArrowBatch("", List.of(PackedRows.of(rows.fields(), groups.get(group), scratch)), (int)
+                        hashes.entries().values()[group]));
+            }
+        }
+    }
+}

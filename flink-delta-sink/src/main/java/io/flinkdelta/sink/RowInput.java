@@ -1,0 +1,49 @@
+package io.flinkdelta.sink;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.write.PartitionHasher;
+import io.flinkdelta.write.Routing;
+import io.flinkdelta.write.TableWriter;
+import java.io.IOException;
+import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
+import org.jspecify.annotations.Nullable;
+
+/** Flink's rows. */
+record RowInput() implements InputKind<RowData> {
+
+    @Override
+    public void write(RowData row, TableWriter writer) throws IOException {
+        if (row.getRowKind() != RowKind.INSERT) {
+            throw new DeltaException(
+                    "a row is of the kind " + row.getRowKind() + ", and this sink only appends. Send it inserts only.");
+        }
+        writer.write(row);
+    }
+
+    @Override
+    public DataStream<RowData> distribute(DataStream<RowData> input, Routing routing, WriterChooser chooser) {
+        return input.partitionCustom(chooser, new Load(routing));
+    }
+
+    private static final class Load implements KeySelector<RowData, Long> {
+        private static final long serialVersionUID = 1L;
+
+        private final Routing routing;
+        private transient @Nullable PartitionHasher hasher;
+
+        Load(Routing routing) {
+            this.routing = routing;
+        }
+
+        @Override
+        public Long getKey(RowData row) {
+            if (hasher == null) {
+                hasher = new PartitionHasher(routing);
+            }
+            return WriterChooser.load(hasher.hash(row), 1);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package io.flinkdelta.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.flinkdelta.storage.Upload;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.util.ExceptionUtils;
+
+/** Makes files durable on a few threads, so that waiting for the store overlaps with encoding the next file. */
+final class FileFinisher implements Closeable {
+    private static final int THREADS = 8;
+    /** Each holds a file handle and a write buffer. */
+    private static final int MAX_WAITING = 32;
+
+    private final ThreadPoolExecutor threads;
+    private final Queue<Future<?>> waiting = new ArrayDeque<>();
+
+    FileFinisher() {
+        String name = Thread.currentThread().getName() + " file finisher";
+        threads = new ThreadPoolExecutor(THREADS, THREADS, 10, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), task -> {
+            Thread thread = new Thread(task, name);
+            thread.setDaemon(true);
+            return thread;
+        });
+        threads.allowCoreThreadTimeOut(true);
+    }
+
+    /** Takes the upload over. */
+    void finish(Upload upload) {
+        waiting.add(threads.submit(() -> {
+            try (upload) {
+                upload.finish();
+            }
+            return true;
+        }));
+    }
+
+    /** Waits until there is room for another file. Throws the failure of any that has ended. */
+    void awaitRoom() throws IOException {
+        while (!waiting.isEmpty()
+                && (waiting.size() > MAX_WAITING || waiting.element().isDone())) {
+            awaitOldest();
+        }
+    }
+
+    /** Returns once every file is durable. */
+    void awaitAll() throws IOException {
+        while (!waiting.isEmpty()) {
+            awaitOldest();
+        }
+    }
+
+    private void awaitOldest() throws IOException {
+        try {
+            waiting.remove().get();
+        } catch (ExecutionException e) {
+            ExceptionUtils.rethrowIOException(requireNonNull(e.getCause()));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("Interrupted while data files were being finished");
+        }
+    }
+
+    /** Lets the uploads under way end, each of which closes itself, so that the caller can then delete their files. */
+    @Override
+    public void close() {
+        threads.shutdown();
+        try {
+            threads.awaitTermination(1, TimeUnit.MINUTES);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

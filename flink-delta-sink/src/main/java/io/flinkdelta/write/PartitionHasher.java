@@ -1,0 +1,69 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.BytesColumn;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.LongColumn;
+import io.flinkdelta.expression.Expression;
+import io.flinkdelta.expression.Values;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.SchemaJson;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.flink.table.data.RowData;
+
+/** Gives the rows of one partition one hash, the same in every JVM. */
+public final class PartitionHasher {
+    private static final long RETAINED_BYTES = 1 << 20;
+
+    private final StagedRows staged;
+    private final RowShredder shredder;
+    private final List<Expression> expressions;
+    private final List<Column> results;
+
+    public PartitionHasher(Routing routing) {
+        Struct read = SchemaJson.parse(routing.schemaString());
+        this.staged = new StagedRows(read, List.of());
+        this.shredder = new RowShredder(staged, routing.input());
+        this.expressions = routing.expressions().stream()
+                .map(sql -> Expression.compile(sql, read, routing.zone()))
+                .toList();
+        this.results = expressions.stream()
+                .map(expression -> Column.of(expression.type()))
+                .toList();
+    }
+
+    /** The names of the input columns that {@link #hash(List, int)} takes. */
+    public List<String> columns() {
+        return staged.schema().names();
+    }
+
+    public int hash(RowData row) {
+        try {
+            shredder.append(row);
+            return hash(staged.batch().fields(), 0);
+        } catch (DeltaException leftForTheWriterToReport) {
+            return 0;
+        } finally {
+            staged.clear(RETAINED_BYTES);
+        }
+    }
+
+    public int hash(List<Column> columns, int row) {
+        int hash = 0;
+        for (int i = 0; i < results.size(); i++) {
+            Column result = results.get(i);
+            result.clear();
+            try {
+                Values.append(expressions.get(i).type(), expressions.get(i).evaluate(columns, row), result);
+            } catch (DeltaException leftForTheWriterToReport) {
+                return 0;
+            }
+            hash = 31 * hash
+                    + (result instanceof LongColumn longs
+                            ? Long.hashCode(longs.values()[0])
+                            : Arrays.hashCode(((BytesColumn) result).get(0)));
+        }
+        return hash;
+    }
+}

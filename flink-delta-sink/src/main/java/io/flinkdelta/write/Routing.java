@@ -1,0 +1,51 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.expression.Expression;
+import io.flinkdelta.log.TableRules;
+import io.flinkdelta.log.TableState;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.SchemaJson;
+import java.io.Serializable;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * What it takes to tell a row's partition before it reaches a writer. Only the number of files depends on it, so it may
+ * leave out what the input alone does not decide.
+ *
+ * @param schemaString the input columns that it reads
+ * @param expressions over those: a partition column's name, or the expression that generates it
+ */
+public record Routing(RowType input, String schemaString, List<String> expressions, ZoneId zone)
+        implements Serializable {
+
+    /** Empty if all rows belong together. */
+    public static Optional<Routing> of(RowShape rows, TableState table) {
+        Struct supplied = rows.schema();
+        List<String> expressions = new ArrayList<>();
+        Set<Integer> read = new TreeSet<>();
+        for (Field column : table.partitionSchema().fields()) {
+            String sql = new TableRules(table)
+                    .generation(column)
+                    .orElse("`" + column.name().replace("`", "``") + "`");
+            try {
+                read.addAll(Expression.compile(sql, supplied, rows.zone()).references());
+                expressions.add(sql);
+            } catch (DeltaException needsAnAbsentColumn) {
+                continue;
+            }
+        }
+        String schema = SchemaJson.write(
+                new Struct(read.stream().map(supplied.fields()::get).toList()));
+        return read.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new Routing(rows.type(), schema, expressions, rows.zone()));
+    }
+}

@@ -1,0 +1,97 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.BytesColumn;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.ListColumn;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.schema.DeltaType;
+import io.flinkdelta.schema.DeltaType.Primitive;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import java.util.List;
+import java.util.Map;
+
+/** The batch that input is copied into, and the checks that are cheapest on a whole batch. */
+final class StagedRows {
+    private final Struct schema;
+    private final List<Integer> partitionPositions;
+    private final StructColumn batch;
+    private long bytes;
+
+    StagedRows(Struct schema, List<Integer> partitionPositions) {
+        this.schema = schema;
+        this.partitionPositions = partitionPositions;
+        this.batch = StructColumn.of(schema);
+    }
+
+    Struct schema() {
+        return schema;
+    }
+
+    StructColumn batch() {
+        return batch;
+    }
+
+    /** The heap that the rows so far take, roughly. */
+    long bytes() {
+        return bytes;
+    }
+
+    void count(long addedBytes) {
+        bytes += addedBytes;
+    }
+
+    /** Checks the rows, and returns them. They are valid until {@link #clear}. */
+    StructColumn seal() {
+        checkFields(schema, batch, "");
+        for (int position : partitionPositions) {
+            // A binary partition value is stored in the log, as text.
+            Field column = schema.fields().get(position);
+            if (column.type() == Primitive.BINARY) {
+                requireText(batch.field(position), column.name());
+            }
+        }
+        return batch;
+    }
+
+    private static void checkFields(Struct type, StructColumn rows, String prefix) {
+        for (int i = 0; i < type.fields().size(); i++) {
+            check(type.fields().get(i), rows.field(i), rows.nullCount(), prefix);
+        }
+    }
+
+    /** A field is null wherever its struct is, so any more nulls than those are its own. */
+    private static void check(Field field, Column column, int inheritedNulls, String prefix) {
+        String path = prefix + field.name();
+        if (!field.nullable() && column.nullCount() > inheritedNulls) {
+            throw new DeltaException("the column '" + path
+                    + "' cannot be null, but a row has null there. Filter such rows out or give them a value.");
+        }
+        if (field.type() == Primitive.STRING) {
+            requireText(column, path);
+        } else if (field.type() instanceof Struct struct) {
+            checkFields(struct, (StructColumn) column, path + ".");
+        } else if (field.type() instanceof DeltaType.ArrayOf array) {
+            check(
+                    new Field("element", array.element(), array.containsNull(), Map.of()),
+                    ((ListColumn) column).elements(),
+                    0,
+                    path + ".");
+        } else if (column instanceof ListColumn map) {
+            checkFields((Struct) field.type().entryType(), (StructColumn) map.elements(), path + ".");
+        }
+    }
+
+    private static void requireText(Column column, String path) {
+        if (!((BytesColumn) column).isValidUtf8()) {
+            throw new DeltaException("a value of the column '" + path + "' is not valid UTF-8, which Delta requires"
+                    + " of strings and of partition values. Store it as BYTES in a data column, or encode it as text.");
+        }
+    }
+
+    void clear(long retainedLimit) {
+        batch.clearAndTrim(retainedLimit);
+        bytes = 0;
+    }
+}
