@@ -45,6 +45,10 @@ final class Arguments {
         return (String) values[position];
     }
 
+    String textOr(int position, String absent) {
+        return position < values.length ? text(position) : absent;
+    }
+
     byte[] bytes(int position) {
         return (byte[]) values[position];
     }

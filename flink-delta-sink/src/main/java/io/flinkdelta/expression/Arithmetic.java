@@ -11,10 +11,13 @@ import static io.flinkdelta.schema.DeltaType.Primitive.VOID;
 import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.Decimal;
 import java.math.BigDecimal;
+import java.math.MathContext;
 import java.math.RoundingMode;
+import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.function.DoubleBinaryOperator;
 import java.util.function.DoubleUnaryOperator;
+import java.util.function.Function;
 import java.util.function.LongBinaryOperator;
 import java.util.function.LongUnaryOperator;
 import java.util.function.UnaryOperator;
@@ -48,13 +51,13 @@ final class Arithmetic {
         functions.add("+", Arithmetic::plus);
         functions.add("-", Arithmetic::minus);
         functions.add("*", call -> apply(MULTIPLY, operands(call)));
-        functions.add("/", call -> divide(operands(call)));
-        functions.add("% mod", call -> apply(REMAINDER, operands(call)));
-        functions.add("pmod", call -> positiveRemainder(operands(call)));
-        functions.add("div", call -> quotient(operands(call)));
+        functions.add("/", division(Arithmetic::divide));
+        functions.add("% mod", division(call -> apply(REMAINDER, call)));
+        functions.add("pmod", division(Arithmetic::positiveRemainder));
+        functions.add("div", division(Arithmetic::quotient));
         functions.add("positive", call -> signed(call, a -> a, a -> a, a -> a));
-        functions.add("negative", call -> signed(call, Math::negateExact, a -> -a, BigDecimal::negate));
-        functions.add("abs", call -> signed(call, Math::absExact, Math::abs, BigDecimal::abs));
+        functions.add("negative", call -> signed(call, Math::negateExact, a -> -a, Arithmetic::negate));
+        functions.add("abs", call -> signed(call, Math::absExact, Math::abs, a -> a.signum() < 0 ? negate(a) : a));
         functions.add("&", call -> bitwise(call, (a, b) -> a & b));
         functions.add("|", call -> bitwise(call, (a, b) -> a | b));
         functions.add("^", call -> bitwise(call, (a, b) -> a ^ b));
@@ -126,6 +129,19 @@ final class Arithmetic {
                 values -> Numbers.fit(type, operator.onIntegers.applyAsLong(values.integer(0), values.integer(1))));
     }
 
+    /** With a null divisor the dividend is not evaluated, and so cannot fail. */
+    private static Function<Call, Term> division(Function<Call, Term> kind) {
+        return written -> {
+            Call call = operands(written);
+            Term result = kind.apply(call);
+            Term divisor = call.argument(1);
+            return Term.of(
+                    result.type(),
+                    List.of(divisor, result),
+                    (columns, row) -> divisor.evaluate(columns, row) == null ? null : result.evaluate(columns, row));
+        };
+    }
+
     private static Term divide(Call call) {
         if (call.type(0) instanceof Decimal left && call.type(1) instanceof Decimal right) {
             Decimal result = Types.decimalResult(
@@ -189,6 +205,13 @@ final class Arithmetic {
         LongBinaryOperator operator = type == LONG ? onLong : onInt;
         return call.takes(type, INTEGER)
                 .returns(type, values -> operator.applyAsLong(values.integer(0), values.integer(1)));
+    }
+
+    private static BigDecimal negate(BigDecimal value) {
+        if (value.round(MathContext.DECIMAL128).compareTo(value) != 0) {
+            throw new ArithmeticException("Spark would round it to 34 digits");
+        }
+        return value.negate();
     }
 
     private static double divisor(double value) {

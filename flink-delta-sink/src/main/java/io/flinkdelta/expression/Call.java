@@ -1,5 +1,6 @@
 package io.flinkdelta.expression;
 
+import static io.flinkdelta.schema.DeltaType.Primitive.BOOLEAN;
 import static io.flinkdelta.schema.DeltaType.Primitive.STRING;
 import static io.flinkdelta.schema.DeltaType.Primitive.VOID;
 
@@ -71,6 +72,10 @@ record Call(String name, List<Term> arguments, Zone zone) {
 
     Call takesAll(DeltaType type) {
         return takes(Collections.nCopies(count(), type).toArray(DeltaType[]::new));
+    }
+
+    Call conditions() {
+        return require(arguments.stream().allMatch(term -> term.type() == BOOLEAN || term.type() == VOID));
     }
 
     /** Converts the arguments to the type that they have in common. */

@@ -1,6 +1,10 @@
 package io.flinkdelta.expression;
 
 import static io.flinkdelta.schema.DeltaType.Primitive.BOOLEAN;
+import static io.flinkdelta.schema.DeltaType.Primitive.DATE;
+import static io.flinkdelta.schema.DeltaType.Primitive.DOUBLE;
+import static io.flinkdelta.schema.DeltaType.Primitive.INTEGER;
+import static io.flinkdelta.schema.DeltaType.Primitive.LONG;
 import static io.flinkdelta.schema.DeltaType.Primitive.STRING;
 import static io.flinkdelta.schema.DeltaType.Primitive.TIMESTAMP;
 import static io.flinkdelta.schema.DeltaType.Primitive.VOID;
@@ -9,19 +13,45 @@ import io.flinkdelta.DeltaException;
 import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.Struct;
 import java.time.DateTimeException;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Spark's ANSI CAST. */
 final class Casts {
+    /** Spark understands these in constants only. */
+    private static final Pattern NAMED_DAY = Pattern.compile("(?i)\\s*(epoch|now|today|tomorrow|yesterday)");
+
     private Casts() {}
+
+    static void addTo(Functions functions) {
+        Map.<String, DeltaType>of(
+                        "boolean",
+                        BOOLEAN,
+                        "int",
+                        INTEGER,
+                        "bigint",
+                        LONG,
+                        "double",
+                        DOUBLE,
+                        "string",
+                        STRING,
+                        "date",
+                        DATE,
+                        "timestamp",
+                        TIMESTAMP)
+                .forEach((name, type) ->
+                        functions.add(name, call -> cast(call.arity(1, 1).argument(0), type, call.zone())));
+    }
 
     static Term cast(Term term, DeltaType to, Zone zone) {
         DeltaType from = term.type();
-        Term.Conversion conversion = conversion(from, to, zone);
+        Term.Conversion conversion = conversion(term, to, zone);
         return term.map(to, value -> {
             try {
                 return conversion.apply(value);
@@ -43,7 +73,7 @@ final class Casts {
         if (!Types.isAtomic(to)) {
             throw new DeltaException("a TRY_CAST to " + to + " is not supported. Use CAST.");
         }
-        Term.Conversion conversion = conversion(term.type(), to, zone);
+        Term.Conversion conversion = conversion(term, to, zone);
         return term.map(to, value -> {
             try {
                 return conversion.apply(value);
@@ -51,6 +81,16 @@ final class Casts {
                 return null;
             }
         });
+    }
+
+    private static Term.Conversion conversion(Term term, DeltaType to, Zone zone) {
+        if (Types.isDatetime(to)
+                && term.foldedValue() instanceof String text
+                && NAMED_DAY.matcher(text).lookingAt()) {
+            throw new DeltaException("the date " + Values.describe(STRING, text)
+                    + " is not supported. Write it in digits, or use current_date.");
+        }
+        return conversion(term.type(), to, zone);
     }
 
     private static Term.Conversion conversion(DeltaType from, DeltaType to, Zone zone) {
@@ -62,6 +102,8 @@ final class Casts {
             return value -> Texts.format(from, value, zone);
         } else if (from == STRING && Types.isAtomic(to)) {
             return value -> Texts.parse(to, (String) value, zone);
+        } else if (from == DATE && to == TIMESTAMP) {
+            return value -> zone.startOf(LocalDate.ofEpochDay((Long) value));
         } else if (Types.isDatetime(from) && Types.isDatetime(to)) {
             return value -> zone.fromWallClock(to, zone.toWallClock(from, (Long) value));
         } else if (Types.isNumeric(from) && Types.isNumeric(to)) {
@@ -72,7 +114,7 @@ final class Casts {
             return value -> Numbers.convert((Boolean) value ? 1L : 0L, to);
         } else if (from == TIMESTAMP && Types.isIntegral(to)) {
             return value -> Numbers.fit(to, Math.floorDiv((Long) value, Zone.SECOND));
-        } else if (from == TIMESTAMP && Types.isNumeric(to)) {
+        } else if (from == TIMESTAMP && Types.isFloating(to)) {
             return value -> Numbers.convert((Long) value / (double) Zone.SECOND, to);
         } else if (Types.isIntegral(from) && to == TIMESTAMP) {
             // Spark saturates here.

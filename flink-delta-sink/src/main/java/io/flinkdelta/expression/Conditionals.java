@@ -1,6 +1,6 @@
 package io.flinkdelta.expression;
 
-import static io.flinkdelta.schema.DeltaType.Primitive.BOOLEAN;
+import static io.flinkdelta.schema.DeltaType.Primitive.DOUBLE;
 import static io.flinkdelta.schema.DeltaType.Primitive.STRING;
 import static io.flinkdelta.schema.DeltaType.Primitive.VOID;
 
@@ -29,6 +29,15 @@ final class Conditionals {
                 "nullif",
                 call -> call.arity(2, 2)
                         .call("if", call.call("=", call.argument(0), call.argument(1)), NULL, call.argument(0)));
+        functions.add(
+                "nanvl",
+                call -> call.arity(2, 2)
+                        .require(call.type(0) == DOUBLE)
+                        .call(
+                                "if",
+                                call.call("isnan", call.argument(0)),
+                                call.takes(DOUBLE, DOUBLE).argument(1),
+                                call.argument(0)));
         functions.add("greatest", call -> extreme(call, Ordering::compare));
         functions.add("least", call -> extreme(call, (a, b) -> Ordering.compare(b, a)));
     }
@@ -38,8 +47,7 @@ final class Conditionals {
         int branches = call.require(call.count() % 2 == 1).count() / 2;
         List<Term> conditions =
                 IntStream.range(0, branches).mapToObj(i -> call.argument(2 * i)).toList();
-        call.require(
-                conditions.stream().allMatch(condition -> condition.type() == BOOLEAN || condition.type() == VOID));
+        call.with(conditions).conditions();
         Call results = call.with(IntStream.rangeClosed(0, branches)
                         .mapToObj(i -> call.argument(Math.min(2 * i + 1, 2 * branches)))
                         .toList())

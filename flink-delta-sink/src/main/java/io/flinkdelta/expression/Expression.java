@@ -32,8 +32,12 @@ public final class Expression {
     public static Expression compile(String sql, Struct columns, ZoneId zone) {
         Zone sessionZone = new Zone(zone);
         Names names = new Names(columns);
-        Term term = new TermBuilder(names, sessionZone).visit(Syntax.parse(sql));
-        return new Expression(term, names.references(), sessionZone);
+        try {
+            Term term = new TermBuilder(names, sessionZone).visit(Syntax.parse(sql));
+            return new Expression(term, names.references(), sessionZone);
+        } catch (StackOverflowError parserMetThousandsOfPrefixOperators) {
+            throw TermBuilder.tooDeep();
+        }
     }
 
     /** The type that Spark gives the expression, nullability apart; void for an untyped NULL. */

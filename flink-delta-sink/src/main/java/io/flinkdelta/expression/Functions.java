@@ -16,9 +16,15 @@ final class Functions {
     private Functions() {
         Predicates.addTo(this);
         Conditionals.addTo(this);
+        Casts.addTo(this);
         Arithmetic.addTo(this);
         StringFunctions.addTo(this);
+        PatternFunctions.addTo(this);
+        MathFunctions.addTo(this);
+        HashFunctions.addTo(this);
         DateFunctions.addTo(this);
+        DateArithmetic.addTo(this);
+        CollectionFunctions.addTo(this);
     }
 
     /** Defines a function under each of its names, which spaces separate. */

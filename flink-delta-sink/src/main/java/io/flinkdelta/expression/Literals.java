@@ -20,19 +20,24 @@ import io.flinkdelta.schema.DeltaType.ArrayOf;
 import io.flinkdelta.schema.DeltaType.Decimal;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
-import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.BooleanLiteralContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ComplexDataTypeContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ConstantContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ConstantDefaultContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.DataTypeContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ErrorCapturingMultiUnitsIntervalContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.IntervalLiteralContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.MultiUnitsIntervalContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.NullLiteralContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.NumericLiteralContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.SingleStringLitContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.StringLitContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.StringLiteralContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.TypeConstructorContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ValueExpressionContext;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the constants and the type names in an expression. */
 final class Literals {
@@ -71,7 +76,7 @@ final class Literals {
             case "date" -> Term.literal(DATE, Texts.parse(DATE, text, zone));
             case "timestamp", "timestamp_ltz" -> Term.literal(TIMESTAMP, Texts.parse(TIMESTAMP, text, zone));
             case "timestamp_ntz" -> Term.literal(TIMESTAMP_NTZ, Texts.parse(TIMESTAMP_NTZ, text, zone));
-            case "x" -> Term.literal(BINARY, HexFormat.of().parseHex("0".repeat(text.length() % 2) + text));
+            case "x" -> Term.literal(BINARY, Texts.parseHex(text));
             default -> throw Syntax.unsupported(node);
         };
     }
@@ -157,6 +162,24 @@ final class Literals {
             case "%", "_" -> "\\" + code;
             default -> code;
         };
+    }
+
+    /** The body of an operand such as {@code INTERVAL 3 DAYS}, or null if it is anything else. */
+    static @Nullable MultiUnitsIntervalContext simpleInterval(ValueExpressionContext operand) {
+        if (operand.getChild(0) instanceof ConstantDefaultContext constant
+                && constant.constant() instanceof IntervalLiteralContext literal) {
+            ErrorCapturingMultiUnitsIntervalContext units = literal.interval().errorCapturingMultiUnitsInterval();
+            return units != null && units.getChildCount() == 1 && units.body.unit.size() == 1 ? units.body : null;
+        }
+        return null;
+    }
+
+    static int amount(MultiUnitsIntervalContext interval) {
+        try {
+            return Integer.parseInt(interval.intervalValue(0).getText().replace("'", ""));
+        } catch (NumberFormatException notWhole) {
+            throw Syntax.unsupported(interval);
+        }
     }
 
     static DeltaType type(DataTypeContext node) {

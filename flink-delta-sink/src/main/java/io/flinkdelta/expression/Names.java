@@ -42,8 +42,10 @@ final class Names {
             positions.add(position);
             type = struct.fields().get(position).type();
         }
-        if (type.contains(VARIANT) || type.contains(VOID)) {
-            throw new DeltaException("the column '" + String.join(".", path) + "' has the type " + type
+        // A void field is not stored, so the fields after it are not where the type says.
+        DeltaType columnType = Values.partType(schema, positions.get(0));
+        if (type.contains(VARIANT) || columnType.contains(VOID)) {
+            throw new DeltaException("the column '" + path.get(0) + "' has the type " + columnType
                     + ", which an expression cannot read. Rewrite the expression without it.");
         }
         references.add(positions.get(0));

@@ -3,7 +3,6 @@ package io.flinkdelta.expression;
 import static io.flinkdelta.schema.DeltaType.Primitive.BYTE;
 import static io.flinkdelta.schema.DeltaType.Primitive.DOUBLE;
 import static io.flinkdelta.schema.DeltaType.Primitive.FLOAT;
-import static io.flinkdelta.schema.DeltaType.Primitive.INTEGER;
 import static io.flinkdelta.schema.DeltaType.Primitive.LONG;
 import static io.flinkdelta.schema.DeltaType.Primitive.SHORT;
 
@@ -32,17 +31,17 @@ final class Numbers {
     static long wrap(DeltaType integral, long value) {
         return integral == BYTE
                 ? (byte) value
-                : integral == SHORT ? (short) value : integral == INTEGER ? (int) value : value;
+                : integral == SHORT ? (short) value : integral == LONG ? value : (int) value;
     }
 
     /** Rounds half away from zero. */
     static BigDecimal fit(Decimal type, BigDecimal value) {
         // Rescaling a number such as 1e999999999 would take minutes.
         long wholeDigits = (long) value.precision() - value.scale();
-        if (value.signum() == 0 || wholeDigits < -Types.MAX_PRECISION) {
-            return BigDecimal.valueOf(0, type.scale());
-        } else if (wholeDigits > Types.MAX_PRECISION) {
+        if (wholeDigits > Types.MAX_PRECISION) {
             throw overflow(type);
+        } else if (wholeDigits < -Types.MAX_PRECISION) {
+            return BigDecimal.valueOf(0, type.scale());
         }
         BigDecimal rounded = value.setScale(type.scale(), RoundingMode.HALF_UP);
         if (rounded.precision() > type.precision()) {

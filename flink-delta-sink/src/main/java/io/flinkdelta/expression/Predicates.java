@@ -3,6 +3,7 @@ package io.flinkdelta.expression;
 import static io.flinkdelta.schema.DeltaType.Primitive.BOOLEAN;
 import static io.flinkdelta.schema.DeltaType.Primitive.DOUBLE;
 
+import io.flinkdelta.schema.DeltaType;
 import java.util.List;
 import java.util.function.IntPredicate;
 
@@ -21,8 +22,8 @@ final class Predicates {
                 "<=>",
                 call -> operands(call).returnsOfAll(BOOLEAN, both -> Ordering.compare(both.get(0), both.get(1)) == 0));
         functions.add("in", call -> in(call.arity(2, Integer.MAX_VALUE).comparable()));
-        functions.add("and", call -> connective(call.takes(BOOLEAN, BOOLEAN), false));
-        functions.add("or", call -> connective(call.takes(BOOLEAN, BOOLEAN), true));
+        functions.add("and", call -> connective(call.arity(2, 2).conditions(), false));
+        functions.add("or", call -> connective(call.arity(2, 2).conditions(), true));
         functions.add("not", call -> call.takes(BOOLEAN).returns(BOOLEAN, values -> !(Boolean) values.get(0)));
         functions.add("isnull", call -> call.arity(1, 1).returnsOfAll(BOOLEAN, values -> values.get(0) == null));
         functions.add("isnotnull", call -> call.arity(1, 1).returnsOfAll(BOOLEAN, values -> values.get(0) != null));
@@ -33,7 +34,16 @@ final class Predicates {
     }
 
     private static Call operands(Call call) {
-        return Arithmetic.withDecimalLiterals(call.arity(2, 2)).comparable();
+        // Inside arrays and structs, a comparison converts less than other functions do.
+        call.arity(2, 2)
+                .require(Types.isAtomic(call.type(0))
+                        || Types.isAtomic(call.type(1))
+                        || leaves(call.type(0)).equals(leaves(call.type(1))));
+        return Arithmetic.withDecimalLiterals(call).comparable();
+    }
+
+    private static List<DeltaType> leaves(DeltaType type) {
+        return type.walk().filter(Types::isAtomic).toList();
     }
 
     private static Term comparison(Call call, IntPredicate holds) {

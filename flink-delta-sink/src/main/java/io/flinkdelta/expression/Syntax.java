@@ -9,12 +9,15 @@ import org.antlr.v4.runtime.BailErrorStrategy;
 import org.antlr.v4.runtime.CharStream;
 import org.antlr.v4.runtime.CharStreams;
 import org.antlr.v4.runtime.CommonToken;
+import org.antlr.v4.runtime.CommonTokenFactory;
 import org.antlr.v4.runtime.CommonTokenStream;
 import org.antlr.v4.runtime.ParserRuleContext;
 import org.antlr.v4.runtime.RecognitionException;
 import org.antlr.v4.runtime.Token;
+import org.antlr.v4.runtime.TokenSource;
 import org.antlr.v4.runtime.atn.PredictionMode;
 import org.antlr.v4.runtime.misc.Interval;
+import org.antlr.v4.runtime.misc.Pair;
 import org.antlr.v4.runtime.misc.ParseCancellationException;
 import org.antlr.v4.runtime.tree.ParseTree;
 import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
@@ -47,8 +50,6 @@ final class Syntax {
                     e.getCause() instanceof RecognitionException cause
                             ? cause.getOffendingToken().getText()
                             : sql);
-        } catch (StackOverflowError longRunOfPrefixOperators) {
-            throw TermBuilder.tooDeep();
         }
     }
 
@@ -67,22 +68,30 @@ final class Syntax {
         }
     }
 
-    /** The lexer knows only capitals, so the tokens get their own spelling back afterwards. */
+    /** The lexer knows only capitals, so it reads a copy in those, and its tokens point into the original. */
     private static CommonTokenStream tokens(String sql) {
         int[] capitals = sql.codePoints().map(Character::toUpperCase).toArray();
         SqlBaseLexer lexer = new SqlBaseLexer(CharStreams.fromString(new String(capitals, 0, capitals.length)));
+        Pair<TokenSource, CharStream> original = new Pair<>(lexer, CharStreams.fromString(sql));
+        lexer.setTokenFactory(new CommonTokenFactory() {
+            @Override
+            public CommonToken create(
+                    Pair<TokenSource, CharStream> source,
+                    int type,
+                    String text,
+                    int channel,
+                    int start,
+                    int stop,
+                    int line,
+                    int column) {
+                return super.create(original, type, text, channel, start, stop, line, column);
+            }
+        });
         lexer.removeErrorListeners();
         CommonTokenStream tokens = new CommonTokenStream(lexer);
         tokens.fill();
         if (lexer.has_unclosed_bracketed_comment) {
             throw malformed("/*");
-        }
-        CharStream original = CharStreams.fromString(sql);
-        for (Token token : tokens.getTokens()) {
-            if (token.getType() != Token.EOF) {
-                ((CommonToken) token)
-                        .setText(original.getText(Interval.of(token.getStartIndex(), token.getStopIndex())));
-            }
         }
         return tokens;
     }

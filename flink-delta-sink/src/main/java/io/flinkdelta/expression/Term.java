@@ -66,6 +66,12 @@ record Term(DeltaType type, Dependence dependence, long steps, Evaluator evaluat
         return dependence == Dependence.LITERAL || dependence == Dependence.CONSTANT;
     }
 
+    /** The value of a constant that does not fail, or else null. */
+    @Nullable
+    Object foldedValue() {
+        return isConstant() && steps == 1 ? constantValue() : null;
+    }
+
     @Nullable
     Object constantValue() {
         return evaluate(List.of(), 0);

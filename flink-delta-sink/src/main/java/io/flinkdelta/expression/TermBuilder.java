@@ -24,11 +24,13 @@ import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ColumnReferenceContext
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ComparisonContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ConstantDefaultContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.CurrentLikeContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.DatetimeUnitContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.DereferenceContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ExtractContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.FunctionCallContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.LogicalBinaryContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.LogicalNotContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.MultiUnitsIntervalContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ParenthesizedExpressionContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.PositionContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.PredicateContext;
@@ -39,6 +41,8 @@ import org.apache.spark.sql.catalyst.parser.SqlBaseParser.ShiftExpressionContext
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.SimpleCaseContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.SubscriptContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.SubstringContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.TimestampaddContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.TimestampdiffContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.TrimContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.WhenClauseContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParserBaseVisitor;
@@ -157,6 +161,12 @@ final class TermBuilder extends SqlBaseParserBaseVisitor<Term> {
 
     @Override
     public Term visitArithmeticBinary(ArithmeticBinaryContext node) {
+        MultiUnitsIntervalContext interval = Literals.simpleInterval(node.right);
+        if (interval != null && (node.PLUS() != null || node.MINUS() != null)) {
+            long amount = (node.PLUS() != null ? 1L : -1L) * Literals.amount(interval);
+            String unit = Syntax.lowerCase(interval.unit.get(0)).replaceFirst("s$", "");
+            return DateArithmetic.addInterval(visit(node.left), amount, unit, zone);
+        }
         return callOn(Syntax.lowerCase(node.operator), node.valueExpression());
     }
 
@@ -265,6 +275,24 @@ final class TermBuilder extends SqlBaseParserBaseVisitor<Term> {
     @Override
     public Term visitExtract(ExtractContext node) {
         return call("date_part", Term.literal(STRING, Syntax.name(node.field)), visit(node.source));
+    }
+
+    @Override
+    public Term visitTimestampadd(TimestampaddContext node) {
+        return call("timestampadd", unit(node), visit(node.unitsAmount), visit(node.timestamp));
+    }
+
+    @Override
+    public Term visitTimestampdiff(TimestampdiffContext node) {
+        return call("timestampdiff", unit(node), visit(node.startTimestamp), visit(node.endTimestamp));
+    }
+
+    private static Term unit(ParserRuleContext call) {
+        DatetimeUnitContext unit = call.getRuleContext(DatetimeUnitContext.class, 0);
+        if (unit == null) {
+            throw Syntax.unsupported(call);
+        }
+        return Term.literal(STRING, Syntax.lowerCase(unit));
     }
 
     private Term callOn(String name, List<? extends ParseTree> operands) {

@@ -1,7 +1,8 @@
 package io.flinkdelta.expression;
 
 import static io.flinkdelta.schema.DeltaType.Primitive.DATE;
-import static io.flinkdelta.schema.DeltaType.Primitive.INTEGER;
+import static io.flinkdelta.schema.DeltaType.Primitive.STRING;
+import static io.flinkdelta.schema.DeltaType.Primitive.TIMESTAMP;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.flinkdelta.DeltaException;
@@ -16,6 +17,7 @@ import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.ChronoField;
+import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Matcher;
@@ -28,6 +30,7 @@ final class Texts {
             Pattern.compile("([+-]?\\d{4,7})(?:-(\\d\\d?)(?:-(\\d\\d?)(?:[ T].*)?)?)?", Pattern.DOTALL);
     private static final Pattern MOMENT = Pattern.compile("([+-]?\\d{4,6})(?:-(\\d\\d?)(?:-(\\d\\d?)"
             + "(?:[ T](\\d\\d?)(?::(\\d\\d?)(?::(\\d\\d?+)(?:\\.(\\d*+))?+(\\D.*)?)?)?)?)?)?");
+    private static final Pattern TIME_ALONE = Pattern.compile("T\\d|\\d\\d?:\\d");
     private static final DateTimeFormatter WALL_CLOCK = new DateTimeFormatterBuilder()
             .appendPattern("uuuu-MM-dd HH:mm:ss")
             .appendFraction(ChronoField.NANO_OF_SECOND, 0, 6, true)
@@ -60,11 +63,15 @@ final class Texts {
             case FLOAT -> Float.valueOf(javaSpelling(text));
             case DOUBLE -> Double.valueOf(javaSpelling(text));
             case BINARY -> text.getBytes(UTF_8);
-            case DATE -> Numbers.fit(INTEGER, date(match(DAY, text)).toEpochDay());
-            case TIMESTAMP, TIMESTAMP_NTZ -> parseTimestamp(type, match(MOMENT, text), zone);
+            case DATE -> Zone.days(date(match(DAY, text)));
+            case TIMESTAMP, TIMESTAMP_NTZ -> parseTimestamp(type, text, zone);
             default ->
                 Numbers.fit(type, Long.parseLong(match(WHOLE_NUMBER, text).group()));
         };
+    }
+
+    static byte[] parseHex(String digits) {
+        return HexFormat.of().parseHex(digits.length() % 2 == 0 ? digits : "0" + digits);
     }
 
     /** Replaces each half of a broken surrogate pair with a question mark, as encoding it would. */
@@ -89,7 +96,12 @@ final class Texts {
         };
     }
 
-    private static long parseTimestamp(DeltaType type, Matcher parts, Zone zone) {
+    private static long parseTimestamp(DeltaType type, String text, Zone zone) {
+        if (type == TIMESTAMP && TIME_ALONE.matcher(trim(text)).lookingAt()) {
+            // Spark would add today's date, so not even TRY_CAST may answer null.
+            throw new DeltaException("the time " + Values.describe(STRING, text) + " has no date. Add one.");
+        }
+        Matcher parts = match(MOMENT, text);
         String fraction = Objects.requireNonNullElse(parts.group(7), "") + "000000";
         int nanos = Integer.parseInt(fraction.substring(0, 6)) * 1000;
         LocalDateTime time = date(parts).atTime(part(parts, 4, 0), part(parts, 5, 0), part(parts, 6, 0), nanos);

@@ -52,6 +52,11 @@ final class Types {
         return DATETIMES.contains(type);
     }
 
+    /** The type in which a function that takes either kind of timestamp gets an argument. */
+    static DeltaType timestampFor(DeltaType argument) {
+        return argument == TIMESTAMP_NTZ ? TIMESTAMP_NTZ : TIMESTAMP;
+    }
+
     static boolean isAtomic(DeltaType type) {
         return type instanceof Decimal || (type instanceof Primitive && type != VARIANT);
     }

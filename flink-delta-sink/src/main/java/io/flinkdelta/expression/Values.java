@@ -146,7 +146,7 @@ public final class Values {
         return bits;
     }
 
-    private static long toBits(Object value) {
+    static long toBits(Object value) {
         if (value instanceof Long integer) {
             return integer;
         } else if (value instanceof Boolean truth) {

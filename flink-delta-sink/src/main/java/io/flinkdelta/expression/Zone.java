@@ -6,6 +6,7 @@ import static io.flinkdelta.schema.DeltaType.Primitive.TIMESTAMP_NTZ;
 
 import io.flinkdelta.schema.DeltaType;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
@@ -63,6 +64,18 @@ final class Zone {
     /** A time that the clocks skip moves forward by the gap; one that they repeat is taken at its first turn. */
     long value(DeltaType timestampType, LocalDateTime time) {
         return micros(time.atZone(timestampType == TIMESTAMP ? id : ZoneOffset.UTC));
+    }
+
+    LocalDate date(long timestamp) {
+        return dateTime(TIMESTAMP, timestamp).toLocalDate();
+    }
+
+    long startOf(LocalDate date) {
+        return micros(date.atStartOfDay(id));
+    }
+
+    static long days(LocalDate date) {
+        return Numbers.fit(DATE, date.toEpochDay());
     }
 
     static long micros(ZonedDateTime time) {
