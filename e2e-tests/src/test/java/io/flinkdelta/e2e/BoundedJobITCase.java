@@ -1,6 +1,5 @@
 package io.flinkdelta.e2e;
 
-import org.apache.flink.table.data.RowData;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -15,6 +14,7 @@ import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.data.RowData;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -34,7 +34,8 @@ class BoundedJobITCase extends TableTest {
                 Arguments.of("automatic", "1 h"));
     }
 
-    private StreamExecutionEnvironment job(String mode, String interval, long from, long to, DeltaSinkBuilder<RowData> sink) {
+    private StreamExecutionEnvironment job(
+            String mode, String interval, long from, long to, DeltaSinkBuilder<RowData> sink) {
         StreamExecutionEnvironment env = Job.env(3, state, MODE, mode, INTERVAL, interval);
         Ids.toRows(env.fromSequence(from, to).filter(id -> id < to)).sinkTo(sink.build());
         return env;

@@ -1,33 +1,33 @@
 package io.flinkdelta.e2e;
 
-import java.util.concurrent.atomic.AtomicInteger;
+import static io.flinkdelta.e2e.support.Rows.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.flinkdelta.e2e.support.Cluster;
-import java.util.Collection;
-import java.util.stream.Collectors;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CyclicBarrier;
-import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.e2e.support.Engines;
 import io.flinkdelta.e2e.support.FaultyStorage;
-import org.apache.flink.table.data.GenericRowData;
+import io.flinkdelta.e2e.support.FaultyStorage.Step;
 import io.flinkdelta.e2e.support.Ids;
-import java.util.stream.IntStream;
-import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.e2e.support.Log;
-import java.util.Map;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
 import io.flinkdelta.e2e.support.Rows;
-import java.util.SplittableRandom;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import io.flinkdelta.e2e.support.TableTest;
-import org.junit.jupiter.api.Test;
+import io.flinkdelta.sink.DeltaSink;
+import java.util.Collection;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.TimeUnit;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.flinkdelta.e2e.support.Rows.row;
-
-import io.flinkdelta.e2e.support.FaultyStorage.Step;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.table.types.logical.RowType;
+import org.junit.jupiter.api.Test;
 
 /** How rows are dealt to writers, and how writers close their files. */
 class DistributionITCase extends TableTest {
@@ -43,18 +43,30 @@ class DistributionITCase extends TableTest {
             }
         });
         StreamExecutionEnvironment env = Cluster.env(8);
-        env.fromSequence(1, ROWS).setParallelism(2).rebalance()
-                .<RowData>map(id -> {
-                    SplittableRandom random = new SplittableRandom(id);
-                    return GenericRowData.of(id, random.nextInt(10) > 0 ? 0 : 1 + random.nextInt(99));
-                }, InternalTypeInfo.of(TYPE))
-                .sinkTo(DeltaSink.forRowData(FaultyStorage.uri(table), TYPE).withPartitionColumns("p").withOption("sink.distribution", distribution).build());
+        env.fromSequence(1, ROWS)
+                .setParallelism(2)
+                .rebalance()
+                .<RowData>map(
+                        id -> {
+                            SplittableRandom random = new SplittableRandom(id);
+                            return GenericRowData.of(id, random.nextInt(10) > 0 ? 0 : 1 + random.nextInt(99));
+                        },
+                        InternalTypeInfo.of(TYPE))
+                .sinkTo(DeltaSink.forRowData(FaultyStorage.uri(table), TYPE)
+                        .withPartitionColumns("p")
+                        .withOption("sink.distribution", distribution)
+                        .build());
         env.execute();
 
-        assertThat(Kernel.read(table).stream().map(row -> row.get(0)).distinct().count()).isEqualTo(ROWS);
+        assertThat(Kernel.read(table).stream().map(row -> row.get(0)).distinct().count())
+                .isEqualTo(ROWS);
         assertThat(log.rowsPerCommit()).containsExactly((long) ROWS);
         return log.actions("add").stream()
-                .collect(Collectors.groupingBy(add -> writerOfFile.get(add.get("path").asText()), Collectors.summingLong(add -> Log.parse(add.get("stats").asText()).get("numRecords").asLong())))
+                .collect(Collectors.groupingBy(
+                        add -> writerOfFile.get(add.get("path").asText()),
+                        Collectors.summingLong(add -> Log.parse(add.get("stats").asText())
+                                .get("numRecords")
+                                .asLong())))
                 .values();
     }
 
@@ -79,14 +91,21 @@ class DistributionITCase extends TableTest {
 
     @Test
     void hashGoesByGeneratedPartitionsToo() throws Exception {
-        Cluster.execute(Cluster.sql(), table,
+        Cluster.execute(
+                Cluster.sql(),
+                table,
                 "CREATE TABLE s (id INT) WITH ('connector' = 'datagen', 'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '1000', 'number-of-rows' = '1000')",
                 "CREATE TABLE t (id INT, b STRING) PARTITIONED BY (b) WITH ('connector' = 'delta', 'path' = '$path',"
                         + " 'generated.b' = 'CAST(id % 7 AS STRING)', 'sink.distribution' = 'hash', 'sink.parallelism' = '3')",
                 "INSERT INTO t (id) SELECT id FROM s");
 
         assertThat(log.actions("add")).hasSize(7);
-        Engines.assertSameRows("Kernel", Kernel.read(table), IntStream.rangeClosed(1, 1000).mapToObj(id -> row(id, "" + id % 7)).toList());
+        Engines.assertSameRows(
+                "Kernel",
+                Kernel.read(table),
+                IntStream.rangeClosed(1, 1000)
+                        .mapToObj(id -> row(id, "" + id % 7))
+                        .toList());
     }
 
     @Test
@@ -106,7 +125,10 @@ class DistributionITCase extends TableTest {
             }
         });
 
-        Cluster.write(Ids.sink(table), TYPE, IntStream.range(0, 300).mapToObj(p -> row(1L, p)).toList());
+        Cluster.write(
+                Ids.sink(table),
+                TYPE,
+                IntStream.range(0, 300).mapToObj(p -> row(1L, p)).toList());
 
         assertThat(log.actions("add")).hasSize(300);
         assertThat(mostOpen.get()).isLessThan(40);

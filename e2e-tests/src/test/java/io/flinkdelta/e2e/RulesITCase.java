@@ -1,6 +1,5 @@
 package io.flinkdelta.e2e;
 
-import org.apache.flink.table.data.RowData;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -24,6 +23,7 @@ import java.time.LocalDate;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -78,7 +78,8 @@ class RulesITCase extends TableTest {
     @CsvSource({"UTC, 2023-01-09", "Australia/Melbourne, 2023-01-10", ", 2023-01-09"})
     void theConfiguredZoneDecidesAndTheJvmsDoesNot(String zone, LocalDate expected) throws Throwable {
         RowType type = Rows.type("ts TIMESTAMP_LTZ(6), d DATE NOT NULL");
-        DeltaSinkBuilder<RowData> sink = sink(type).withPartitionColumns("d").withOption("generated.d", "CAST(ts AS DATE)");
+        DeltaSinkBuilder<RowData> sink =
+                sink(type).withPartitionColumns("d").withOption("generated.d", "CAST(ts AS DATE)");
         Instant instant = Instant.parse("2023-01-09T13:00:00Z");
 
         JvmDefaults.in(

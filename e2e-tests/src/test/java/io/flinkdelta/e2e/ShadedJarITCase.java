@@ -71,7 +71,9 @@ class ShadedJarITCase extends TableTest {
         try (JarFile jar = new JarFile(JAR.toFile())) {
             assertThat(jar.stream().map(JarEntry::getName).filter(name -> name.endsWith(".class")))
                     .isNotEmpty()
-                    .allMatch(name -> name.startsWith("io/flinkdelta/") || name.startsWith("com/github/luben/zstd/") || name.startsWith("org/apache/arrow/"));
+                    .allMatch(name -> name.startsWith("io/flinkdelta/")
+                            || name.startsWith("com/github/luben/zstd/")
+                            || name.startsWith("org/apache/arrow/"));
         }
     }
 

@@ -1,10 +1,9 @@
 package io.flinkdelta.e2e;
 
-import io.flinkdelta.e2e.benchmark.Bar;
-import io.flinkdelta.e2e.benchmark.EnduranceBenchmark;
-import org.junit.jupiter.api.Timeout;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.flinkdelta.e2e.benchmark.Bar;
+import io.flinkdelta.e2e.benchmark.EnduranceBenchmark;
 import io.flinkdelta.e2e.benchmark.LogBenchmark;
 import io.flinkdelta.e2e.support.Cluster;
 import io.flinkdelta.e2e.support.Log;
@@ -21,6 +20,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** Jobs in a JVM of their own with a 256 MB heap and default options. */
 class SmallHeapITCase extends TableTest {
@@ -53,12 +53,14 @@ class SmallHeapITCase extends TableTest {
     }
 
     @Test
- @Timeout(600)
- void twoThousandCommitsLeaveMemoryThreadsFilesAndStateLevel() throws Exception {
-   assertThat(Processes.run(Processes.smallJava(EnduranceBenchmark.class, folder.toString()), 0)).contains("open files").doesNotContain(Bar.MISSED);
- }
+    @Timeout(600)
+    void twoThousandCommitsLeaveMemoryThreadsFilesAndStateLevel() throws Exception {
+        assertThat(Processes.run(Processes.smallJava(EnduranceBenchmark.class, folder.toString()), 0))
+                .contains("open files")
+                .doesNotContain(Bar.MISSED);
+    }
 
- /** Writes rows of random bytes. Arguments: the table, the rows, the bytes of each, the partitions. */
+    /** Writes rows of random bytes. Arguments: the table, the rows, the bytes of each, the partitions. */
     static final class Generate {
         public static void main(String[] args) {
             int bytes = Integer.parseInt(args[2]);

@@ -109,8 +109,9 @@ class StatisticsITCase extends TableTest {
         Cluster.write(sink(type), type, rows);
 
         assertThat(log.stats().get(0).at("/maxValues/until").asText()).isEqualTo("9999-12-31T23:59:59.999999Z");
-        assertThat(Spark.sql(table, "SELECT * FROM $table WHERE until >= '9999-12-31T23:59:59.999999Z'")).containsExactly(rows.get(1));
-Engines.assertAllFind(table, "id = 2", List.of(rows.get(1)));
+        assertThat(Spark.sql(table, "SELECT * FROM $table WHERE until >= '9999-12-31T23:59:59.999999Z'"))
+                .containsExactly(rows.get(1));
+        Engines.assertAllFind(table, "id = 2", List.of(rows.get(1)));
         if (DeltaRs.isInstalled()) {
             assertThat(DeltaRs.countWithPyArrow(table, "id", "2.0")).isEqualTo(1);
         }

@@ -1,6 +1,5 @@
 package io.flinkdelta.e2e;
 
-import org.apache.flink.table.data.RowData;
 import static io.flinkdelta.e2e.support.Rows.map;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -25,6 +24,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -1,11 +1,11 @@
 package io.flinkdelta.examples;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.flinkdelta.sink.ArrowBatch;
 import io.flinkdelta.sink.DeltaSink;
 import java.time.Duration;
 import java.util.List;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.BigIntVector;
@@ -14,11 +14,13 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** Writes ten Arrow batches of a thousand rows each to a partitioned table. */
 public final class ArrowExample {
     private static final int ROWS = 1000;
-    private static final Schema SCHEMA = new Schema(List.of(Field.nullable("id", new ArrowType.Int(64, true)), Field.nullable("parity", new ArrowType.Utf8())));
+    private static final Schema SCHEMA = new Schema(
+            List.of(Field.nullable("id", new ArrowType.Int(64, true)), Field.nullable("parity", new ArrowType.Utf8())));
 
     private ArrowExample() {}
 
@@ -28,7 +30,11 @@ public final class ArrowExample {
             System.exit(2);
         }
         StreamExecutionEnvironment env = EmbeddedCluster.environment(Duration.ofSeconds(1));
-        env.fromSequence(0, 9).map(ArrowExample::batch).sinkTo(DeltaSink.forArrow(args[0], SCHEMA).withPartitionColumns("parity").build());
+        env.fromSequence(0, 9)
+                .map(ArrowExample::batch)
+                .sinkTo(DeltaSink.forArrow(args[0], SCHEMA)
+                        .withPartitionColumns("parity")
+                        .build());
         env.execute("Write Arrow to Delta");
     }
 
@@ -37,7 +43,8 @@ public final class ArrowExample {
                 VectorSchemaRoot root = VectorSchemaRoot.create(SCHEMA, allocator)) {
             for (int row = 0; row < ROWS; row++) {
                 ((BigIntVector) root.getVector("id")).setSafe(row, number * ROWS + row);
-                ((VarCharVector) root.getVector("parity")).setSafe(row, (row % 2 == 0 ? "even" : "odd").getBytes(UTF_8));
+                ((VarCharVector) root.getVector("parity"))
+                        .setSafe(row, (row % 2 == 0 ? "even" : "odd").getBytes(UTF_8));
             }
             root.setRowCount(ROWS);
             // The batch is a copy, so the vectors can be closed or reused at once.

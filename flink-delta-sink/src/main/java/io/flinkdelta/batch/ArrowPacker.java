@@ -89,7 +89,9 @@ final class ArrowPacker {
         int count = rows.size();
         int start = buffer(((long) count * column.bitWidth() + 7) / Byte.SIZE);
         byte[] out = body.array();
-        if (column.bitWidth() == Long.SIZE) {
+        if (column.bitWidth() == Long.SIZE && rows.isContiguous()) {
+            Bytes.asLongs(out, start).put(values, rows.get(0), count);
+        } else if (column.bitWidth() == Long.SIZE) {
             for (int i = 0; i < count; i++) {
                 Bytes.setLong(out, start + i * Long.BYTES, values[rows.get(i)]);
             }

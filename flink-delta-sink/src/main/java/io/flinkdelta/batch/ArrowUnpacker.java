@@ -69,9 +69,7 @@ final class ArrowUnpacker {
         long[] values = column.values();
         int start = buffer(((long) count * column.bitWidth() + 7) / Byte.SIZE);
         if (column.bitWidth() == Long.SIZE) {
-            for (int i = 0; i < count; i++) {
-                values[first + i] = Bytes.getLong(body, start + i * Long.BYTES);
-            }
+            Bytes.asLongs(body, start).get(values, first, count);
         } else if (column.bitWidth() == Integer.SIZE) {
             for (int i = 0; i < count; i++) {
                 values[first + i] = Bytes.getInt(body, start + i * Integer.BYTES);

@@ -2,7 +2,9 @@ package io.flinkdelta.column;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.util.Arrays;
 
 /** A growing little-endian byte buffer. Eight bytes past its end are always readable, so loops can read words. */
@@ -28,6 +30,15 @@ public final class Bytes {
 
     public static void setLong(byte[] array, int at, long value) {
         LONG.set(array, at, value);
+    }
+
+    /** A view of longs from a position on, for copying them in bulk. */
+    public static LongBuffer asLongs(byte[] array, int at) {
+        return ByteBuffer.wrap(array)
+                .position(at)
+                .slice()
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .asLongBuffer();
     }
 
     /** Copies between two such buffers. It may overwrite up to eight bytes past the target range. */
@@ -71,6 +82,17 @@ public final class Bytes {
     public void append(byte[] source, int offset, int length) {
         int at = extend(length);
         System.arraycopy(source, offset, array, at, length);
+    }
+
+    /** Appends a big-endian two's-complement number, padded to {@code length} bytes. */
+    public void appendSignExtended(byte[] number, int length) {
+        if (number.length > length) {
+            throw new ArithmeticException("too many digits");
+        }
+        for (int i = number.length; i < length; i++) {
+            appendByte(number[0] < 0 ? -1 : 0);
+        }
+        append(number, 0, number.length);
     }
 
     /** Empties the buffer and gives its memory back. */

@@ -40,15 +40,10 @@ public final class BytesColumn extends Column {
         endEntry();
     }
 
-    /** Appends a big-endian two's-complement number, padded to {@code length} bytes. */
+    /** Appends a wide decimal's unscaled value. */
     public void appendSignExtended(byte[] number, int length) {
-        if (number.length > length) {
-            throw new ArithmeticException("too many digits");
-        }
-        for (int i = number.length; i < length; i++) {
-            data.appendByte(number[0] < 0 ? -1 : 0);
-        }
-        append(number);
+        data.appendSignExtended(number, length);
+        endEntry();
     }
 
     /** Makes an entry of what was added to {@link #data()} since the last one. */

@@ -16,9 +16,24 @@ public final class LongDictionary extends Dictionary<LongColumn> {
     @Override
     public void lookUp(LongColumn column, int from, int to, int[] ids) {
         long[] values = column.values();
-        for (int i = from; i < to; i++) {
+        for (int i = findAtFirstSlot(values, from, to, ids); i < to; i = findAtFirstSlot(values, i + 1, to, ids)) {
             ids[i] = idOf(values[i]);
         }
+    }
+
+    /** The common case, in a loop that changes nothing and so keeps the table in registers. Returns where it ends. */
+    private int findAtFirstSlot(long[] values, int from, int to, int[] ids) {
+        int[] table = slots;
+        long[] keys = entries.values();
+        int bits = shift;
+        for (int i = from; i < to; i++) {
+            int id = table[(int) ((values[i] * SPREAD) >>> bits)] - 1;
+            if (id < 0 || keys[id] != values[i]) {
+                return i;
+            }
+            ids[i] = id;
+        }
+        return to;
     }
 
     public int idOf(long value) {

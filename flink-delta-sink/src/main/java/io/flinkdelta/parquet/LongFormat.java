@@ -39,9 +39,7 @@ record LongFormat(PrimitiveType type) implements ValueFormat<LongColumn> {
         int start = out.extend(Math.toIntExact(plainSize(column, count)));
         byte[] bytes = out.array();
         if (column.bitWidth() == Long.SIZE) {
-            for (int i = 0; i < count; i++) {
-                Bytes.setLong(bytes, start + i * Long.BYTES, values[i]);
-            }
+            Bytes.asLongs(bytes, start).put(values, 0, count);
         } else if (column.bitWidth() == Integer.SIZE) {
             for (int i = 0; i < count; i++) {
                 Bytes.setInt(bytes, start + i * Integer.BYTES, (int) values[i]);

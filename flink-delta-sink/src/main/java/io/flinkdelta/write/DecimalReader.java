@@ -1,6 +1,7 @@
 package io.flinkdelta.write;
 
 import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.Bytes;
 import io.flinkdelta.column.BytesColumn;
 import io.flinkdelta.schema.DeltaType.Decimal;
 import java.math.BigDecimal;
@@ -8,7 +9,6 @@ import java.math.BigInteger;
 import java.math.RoundingMode;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.data.binary.BinaryRowData;
 
 /** Reads decimals, unscaled at the column's scale. A generic row may carry any scale and precision, whatever its type says. */
 final class DecimalReader {
@@ -16,50 +16,74 @@ final class DecimalReader {
     private final Decimal type;
     private final String path;
     private final int byteLength;
-    /** The least unscaled value with too many digits, if the type is compact. */
-    private final long limit;
+    /** The least unscaled value with too many digits. */
+    private final BigInteger limit;
+
+    private final long compactLimit;
 
     DecimalReader(Decimal source, Decimal type, String path) {
         this.source = source;
         this.type = type;
         this.path = path;
         this.byteLength = type.byteLength();
-        this.limit = BigInteger.TEN.pow(type.precision()).longValue();
+        this.limit = BigInteger.TEN.pow(type.precision());
+        this.compactLimit = limit.longValue();
+    }
+
+    /** Whether a binary row holds the values as the column does. */
+    boolean keepsScale() {
+        return source.scale() == type.scale() && source.isCompact() == type.isCompact();
     }
 
     long readCompact(RowData row, int position) {
-        long unscaled;
-        if (source.scale() == type.scale() && row instanceof BinaryRowData binary) {
-            unscaled = binary.getLong(position);
-        } else {
-            DecimalData value = row.getDecimal(position, source.precision(), source.scale());
-            unscaled = value.isCompact() && value.scale() == type.scale()
-                    ? value.toUnscaledLong()
-                    : rescale(value.toBigDecimal()).longValue();
-        }
-        if (unscaled >= limit || unscaled <= -limit) {
-            throw doesNotFit(BigDecimal.valueOf(unscaled, type.scale()));
-        }
+        DecimalData value = read(row, position);
+        long unscaled = value.isCompact() && value.scale() == type.scale()
+                ? value.toUnscaledLong()
+                : requireFits(rescale(value)).longValue();
+        requireFits(unscaled);
         return unscaled;
     }
 
     /** Returns the bytes that it appended. */
     int appendWide(RowData row, int position, BytesColumn column) {
+        int length = writeWide(rescale(read(row, position)), column.data());
+        column.endEntry();
+        return length;
+    }
+
+    int writeWide(BigInteger unscaled, Bytes out) {
+        out.appendSignExtended(requireFits(unscaled).toByteArray(), byteLength);
+        return byteLength;
+    }
+
+    private DecimalData read(RowData row, int position) {
         DecimalData value = row.getDecimal(position, source.precision(), source.scale());
         if (value == null) {
             // What a binary row gives for a value with more digits than its type.
             throw doesNotFit("a number with too many digits");
         }
-        column.appendSignExtended(rescale(value.toBigDecimal()).toByteArray(), byteLength);
-        return byteLength;
+        return value;
     }
 
-    private BigInteger rescale(BigDecimal value) {
-        BigDecimal scaled = value.setScale(type.scale(), RoundingMode.DOWN);
-        if (scaled.precision() > type.precision() || scaled.compareTo(value) != 0) {
+    private BigInteger rescale(DecimalData value) {
+        BigDecimal scaled = value.toBigDecimal().setScale(type.scale(), RoundingMode.DOWN);
+        if (scaled.compareTo(value.toBigDecimal()) != 0) {
             throw doesNotFit(value);
         }
         return scaled.unscaledValue();
+    }
+
+    void requireFits(long unscaled) {
+        if (unscaled >= compactLimit || unscaled <= -compactLimit) {
+            throw doesNotFit(BigDecimal.valueOf(unscaled, type.scale()));
+        }
+    }
+
+    private BigInteger requireFits(BigInteger unscaled) {
+        if (unscaled.abs().compareTo(limit) >= 0) {
+            throw doesNotFit(new BigDecimal(unscaled, type.scale()));
+        }
+        return unscaled;
     }
 
     private DeltaException doesNotFit(Object value) {

@@ -8,33 +8,18 @@ import io.flinkdelta.column.Column;
 import io.flinkdelta.column.ListColumn;
 import io.flinkdelta.column.LongColumn;
 import io.flinkdelta.column.StructColumn;
-import io.flinkdelta.schema.DeltaType;
-import io.flinkdelta.schema.DeltaType.ArrayOf;
-import io.flinkdelta.schema.DeltaType.Decimal;
-import io.flinkdelta.schema.DeltaType.MapOf;
-import io.flinkdelta.schema.DeltaType.Primitive;
-import io.flinkdelta.schema.DeltaType.Struct;
-import io.flinkdelta.schema.Field;
-import io.flinkdelta.schema.FlinkTypes;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
+import io.flinkdelta.write.Slot.Kind;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.MapData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.TimestampData;
-import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.data.binary.BinarySegmentUtils;
+import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.flink.types.variant.BinaryVariant;
-import org.jspecify.annotations.Nullable;
 
-/** Copies rows into heap columns in one pass. Nothing of a row is kept, so it may be reused. */
+/** Copies rows of any kind into heap columns, value by value. Nothing of a row is kept, so it may be reused. */
 final class RowShredder {
-    private static final int BYTES_PER_ENTRY = 9;
-
     private static final long MAX_ROW_BYTES = 256 << 20;
 
     private final StagedRows staged;
@@ -43,103 +28,7 @@ final class RowShredder {
 
     RowShredder(StagedRows staged, RowType input) {
         this.staged = staged;
-        this.root = bind("", staged.schema(), input, 0, staged.batch());
-    }
-
-    private enum Kind {
-        BOOLEAN,
-        BYTE,
-        SHORT,
-        INT,
-        LONG,
-        FLOAT,
-        DOUBLE,
-        TIMESTAMP,
-        DECIMAL,
-        WIDE_DECIMAL,
-        STRING,
-        BINARY,
-        VARIANT,
-        ROW,
-        ARRAY,
-        MAP,
-        ABSENT
-    }
-
-    /** Where a column's values come from and go to. One class and a switch, so that the JIT inlines every read. */
-    private static final class Slot {
-        final String path;
-        final Kind kind;
-        final int position;
-        final Column column;
-        final Slot[] children;
-        /** The fields of a row, or the precision of a timestamp. */
-        final int width;
-
-        final @Nullable DecimalReader decimal;
-        final @Nullable Widener widener;
-        /** The size of one entry here and in the fields below, without strings' bytes and lists' elements. */
-        final long entryBytes;
-
-        Slot(String path, DeltaType type, LogicalType source, int position, Column column, Slot... children) {
-            this.path = path;
-            DeltaType from = !type.children().isEmpty() || position < 0 ? type : FlinkTypes.primitive(source);
-            this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, path) : null;
-            this.kind = position < 0 ? Kind.ABSENT : kindOf(from instanceof Decimal ? type : from);
-            this.position = position;
-            this.column = column;
-            this.children = children;
-            this.width = kind == Kind.TIMESTAMP
-                    ? LogicalTypeChecks.getPrecision(source)
-                    : source.getChildren().size();
-            this.decimal = from instanceof Decimal read ? new DecimalReader(read, (Decimal) type, path) : null;
-            this.entryBytes = BYTES_PER_ENTRY
-                    + (kind == Kind.ROW
-                            ? Arrays.stream(children)
-                                    .mapToLong(slot -> slot.entryBytes)
-                                    .sum()
-                            : 0);
-        }
-    }
-
-    private static Kind kindOf(DeltaType type) {
-        if (type instanceof Decimal decimal) {
-            return decimal.isCompact() ? Kind.DECIMAL : Kind.WIDE_DECIMAL;
-        } else if (type == Primitive.INTEGER || type == Primitive.DATE) {
-            return Kind.INT;
-        } else if (type == Primitive.TIMESTAMP_NTZ) {
-            return Kind.TIMESTAMP;
-        } else if (type instanceof Primitive primitive) {
-            return Kind.valueOf(primitive.name());
-        }
-
-        return type instanceof Struct ? Kind.ROW : type instanceof ArrayOf ? Kind.ARRAY : Kind.MAP;
-    }
-
-    private static Slot bind(String path, DeltaType type, LogicalType source, int position, Column column) {
-        List<LogicalType> sources = source.getChildren();
-        List<Slot> children = new ArrayList<>();
-        if (type instanceof Struct struct) {
-            Map<String, Integer> positions = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-            ((RowType) source).getFieldNames().forEach(name -> positions.put(name, positions.size()));
-            for (Field field : struct.fields()) {
-                Integer from = positions.get(field.name());
-                String child = path.isEmpty() ? field.name() : path + "." + field.name();
-                Column target = ((StructColumn) column).field(children.size());
-                children.add(
-                        from == null
-                                ? new Slot(child, field.type(), source, -1, target)
-                                : bind(child, field.type(), sources.get(from), from, target));
-            }
-        } else if (type instanceof ArrayOf array) {
-            Column elements = ((ListColumn) column).elements();
-            children.add(bind(path + ".element", array.element(), sources.get(0), 0, elements));
-        } else if (type instanceof MapOf map) {
-            StructColumn entries = (StructColumn) ((ListColumn) column).elements();
-            children.add(bind(path + ".key", map.key(), sources.get(0), 0, entries.field(0)));
-            children.add(bind(path + ".value", map.value(), sources.get(1), 0, entries.field(1)));
-        }
-        return new Slot(path, type, source, position, column, children.toArray(Slot[]::new));
+        this.root = Slot.root(staged, input);
     }
 
     void append(RowData row) {
@@ -172,7 +61,7 @@ final class RowShredder {
         } else if (slot.column instanceof LongColumn column) {
             column.append(readLong(slot, row, at));
         } else if (slot.kind == Kind.STRING) {
-            bytes += StringReader.append(row, at, (BytesColumn) slot.column);
+            appendString((BytesColumn) slot.column, (BinaryStringData) row.getString(at));
         } else {
             appendOther(slot, row, at);
         }
@@ -183,24 +72,25 @@ final class RowShredder {
             case BOOLEAN -> row.getBoolean(at) ? 1 : 0;
             case BYTE -> row.getByte(at);
             case SHORT -> row.getShort(at);
-            case INT -> row.getInt(at);
+            case INTEGER -> row.getInt(at);
             case FLOAT -> Float.floatToRawIntBits(row.getFloat(at));
             case DOUBLE -> Double.doubleToRawLongBits(row.getDouble(at));
-            case TIMESTAMP -> micros(slot, row.getTimestamp(at, slot.width));
+            case TIMESTAMP -> {
+                TimestampData time = row.getTimestamp(at, slot.width);
+                yield slot.micros(time.getMillisecond(), time.getNanoOfMillisecond());
+            }
             case DECIMAL -> requireNonNull(slot.decimal).readCompact(row, at);
             default -> row.getLong(at);
         };
     }
 
-    private static long micros(Slot slot, TimestampData time) {
-        try {
-            return Math.addExact(Math.multiplyExact(time.getMillisecond(), 1000), time.getNanoOfMillisecond() / 1000);
-        } catch (ArithmeticException e) {
-            throw new DeltaException(
-                    "the column '" + slot.path + "' has a timestamp " + time.getMillisecond()
-                            + " ms from 1970, beyond what Delta can hold. Check the unit in which it was read.",
-                    e);
-        }
+    private void appendString(BytesColumn column, BinaryStringData string) {
+        int length = string.getSizeInBytes();
+        int at = column.data().extend(length);
+        BinarySegmentUtils.copyToBytes(
+                string.getSegments(), string.getOffset(), column.data().array(), at, length);
+        column.endEntry();
+        bytes += length;
     }
 
     private void appendOther(Slot slot, RowData row, int at) {

@@ -37,6 +37,7 @@ public final class TableWriter implements Closeable {
     private final RowType input;
     private final StagedRows staged;
     private final RowShredder shredder;
+    private final BinaryShredder binaryShredder;
     private @Nullable Destination packedDestination;
     private final RowRules rules;
     private final IdentityValues identities;
@@ -58,6 +59,7 @@ public final class TableWriter implements Closeable {
         this.input = plan.input();
         this.staged = new StagedRows(plan.arrivingColumns(), plan.partitionPositions());
         this.shredder = new RowShredder(staged, input);
+        this.binaryShredder = new BinaryShredder(staged, input, batchBytes);
         this.rules = plan.rules();
         this.identities = new IdentityValues(storage);
         this.partitioner = new Partitioner(plan);
@@ -68,7 +70,10 @@ public final class TableWriter implements Closeable {
     }
 
     public void write(RowData row) throws IOException {
-        shredder.append(row);
+        if (!binaryShredder.offer(row)) {
+            binaryShredder.drain();
+            shredder.append(row);
+        }
         distributeIfFull();
     }
 
@@ -91,6 +96,7 @@ public final class TableWriter implements Closeable {
 
     /** Writes out every row so far, and returns the files finished since the last flush. All are durable. */
     public List<AddFile> flush() throws IOException {
+        binaryShredder.drain();
         if (staged.batch().size() > 0) {
             distribute();
         }
@@ -169,7 +175,8 @@ public final class TableWriter implements Closeable {
     }
 
     private long workingBytes() {
-        return staged.batch().retainedBytes()
+        return binaryShredder.retainedBytes()
+                + staged.batch().retainedBytes()
                 + page.retainedBytes()
                 + waiting.scratchBytes()
                 + files.buffer().retainedBytes();

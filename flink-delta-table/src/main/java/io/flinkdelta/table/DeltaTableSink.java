@@ -1,6 +1,5 @@
 package io.flinkdelta.table;
 
-import org.apache.flink.table.data.RowData;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import io.flinkdelta.table.evolution.Projection;
@@ -21,6 +20,7 @@ import org.apache.flink.table.connector.sink.SinkV2Provider;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
 import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.table.connector.sink.abilities.SupportsTargetColumnWriting;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 
 /** One INSERT into a Delta table. It hands the DDL to the DataStream sink's builder, which does the checking. */

@@ -1,16 +1,14 @@
 package io.flinkdelta.e2e.benchmark;
 
-import java.util.ArrayList;
-import io.flinkdelta.sink.ArrowBatch;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.Callable;
 import io.flinkdelta.e2e.support.Cluster;
+import io.flinkdelta.sink.ArrowBatch;
 import io.flinkdelta.sink.DeltaSink;
 import java.io.IOException;
-import java.util.List;
 import java.nio.file.Path;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.BigIntVector;
 import org.apache.arrow.vector.DateDayVector;
@@ -23,6 +21,8 @@ import org.apache.arrow.vector.types.Types.MinorType;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.FileUtils;
 
 /** The lineitem rows as Arrow vectors, made once. Copying them into {@link ArrowBatch}es is part of the job. */
@@ -41,18 +41,26 @@ final class ArrowSource {
         StreamExecutionEnvironment env = Cluster.env(1);
         env.fromSequence(0, BATCHES.size() - 1)
                 .map(batch -> ArrowBatch.of(BATCHES.get(batch.intValue())))
-                .sinkTo(Contender.configure(DeltaSink.forArrow(folder.toString(), BATCHES.get(0).getSchema()), workload).build());
+                .sinkTo(Contender.configure(
+                                DeltaSink.forArrow(
+                                        folder.toString(), BATCHES.get(0).getSchema()),
+                                workload)
+                        .build());
         return env::execute;
     }
 
     private static void fill(Workload workload) {
-        Schema schema = new Schema(workload.type().getFields().stream().map(field -> Field.nullable(field.getName(), switch (field.getType().getTypeRoot()) {
-            case BIGINT -> MinorType.BIGINT.getType();
-            case INTEGER -> MinorType.INT.getType();
-            case DATE -> MinorType.DATEDAY.getType();
-            case DECIMAL -> new ArrowType.Decimal(12, 2, 128);
-            default -> MinorType.VARCHAR.getType();
-        })).toList());
+        Schema schema = new Schema(workload.type().getFields().stream()
+                .map(field -> Field.nullable(
+                        field.getName(),
+                        switch (field.getType().getTypeRoot()) {
+                            case BIGINT -> MinorType.BIGINT.getType();
+                            case INTEGER -> MinorType.INT.getType();
+                            case DATE -> MinorType.DATEDAY.getType();
+                            case DECIMAL -> new ArrowType.Decimal(12, 2, 128);
+                            default -> MinorType.VARCHAR.getType();
+                        }))
+                .toList());
         RootAllocator allocator = new RootAllocator();
         AtomicInteger count = new AtomicInteger();
         workload.forEach(0, 1, row -> {

@@ -2,6 +2,7 @@ package io.flinkdelta.e2e.benchmark;
 
 import java.math.BigDecimal;
 import java.util.Locale;
+
 /** Prints a figure beside the bar that it has to meet. */
 public final class Bar {
     public static final String MISSED = "MISSED";
@@ -17,6 +18,13 @@ public final class Bar {
     }
 
     private static void print(String what, double value, String relation, double bar, boolean met) {
-        System.out.printf(Locale.ROOT, "- %s: %.2f (bar: %s %s) %s%n", what, value, relation, BigDecimal.valueOf(bar).stripTrailingZeros().toPlainString(), met ? "met" : MISSED);
+        System.out.printf(
+                Locale.ROOT,
+                "- %s: %.2f (bar: %s %s) %s%n",
+                what,
+                value,
+                relation,
+                BigDecimal.valueOf(bar).stripTrailingZeros().toPlainString(),
+                met ? "met" : MISSED);
     }
 }

@@ -1,12 +1,13 @@
 package io.flinkdelta.e2e.benchmark;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.util.List;
-import java.nio.file.Path;
-import io.flinkdelta.e2e.support.Processes;
-import java.util.stream.Stream;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.flinkdelta.e2e.support.Processes;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
 import org.apache.flink.util.FileUtils;
 
 /**
@@ -16,7 +17,8 @@ import org.apache.flink.util.FileUtils;
 public final class Benchmark {
     private static final List<String> ROOMY = List.of("-Xms1g", "-Xmx1g");
     /** What Flink gives the JVM of a TaskManager with the stock process size of 1,728 MB. */
-    private static final List<String> STOCK = List.of("-Xms512m", "-Xmx512m", "-XX:MaxDirectMemorySize=256m", "-XX:MaxMetaspaceSize=256m");
+    private static final List<String> STOCK =
+            List.of("-Xms512m", "-Xmx512m", "-XX:MaxDirectMemorySize=256m", "-XX:MaxMetaspaceSize=256m");
 
     private record Part(String name, List<String> jvm, Class<?> main, String... args) {}
 
@@ -53,8 +55,16 @@ public final class Benchmark {
         Path folder = Files.createTempDirectory("flink-delta-benchmark");
         try {
             List<String> options = new ArrayList<>(part.jvm);
-            options.addAll(Stream.of(System.getProperty("options", "").split(" ")).filter(option -> !option.isEmpty()).toList());
-            return Processes.run(Processes.testJava(options, part.main, Stream.concat(Stream.of(folder.toString()), Stream.of(part.args)).toArray(String[]::new)), 0);
+            options.addAll(Stream.of(System.getProperty("options", "").split(" "))
+                    .filter(option -> !option.isEmpty())
+                    .toList());
+            return Processes.run(
+                    Processes.testJava(
+                            options,
+                            part.main,
+                            Stream.concat(Stream.of(folder.toString()), Stream.of(part.args))
+                                    .toArray(String[]::new)),
+                    0);
         } finally {
             FileUtils.deleteDirectory(folder.toFile());
         }

@@ -1,18 +1,20 @@
 package io.flinkdelta.e2e.benchmark;
 
-import org.apache.flink.streaming.api.datastream.DataStream;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
-import java.util.Map;
 import java.nio.file.Path;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
+import java.util.Map;
 import org.apache.flink.connector.file.sink.FileSink;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.formats.parquet.row.ParquetRowDataBuilder;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.functions.sink.filesystem.BucketAssigner;
 import org.apache.flink.streaming.api.functions.sink.filesystem.bucketassigners.SimpleVersionedStringSerializer;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.utils.TypeConversions;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
@@ -20,8 +22,6 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.TableLoader;
 import org.apache.iceberg.flink.sink.IcebergSink;
 import org.apache.iceberg.hadoop.HadoopTables;
-import org.apache.flink.table.catalog.ResolvedSchema;
-import org.apache.flink.table.types.utils.TypeConversions;
 
 /**
  * A sink as the benchmark sets it up: with Snappy, and otherwise as it comes.
@@ -30,10 +30,16 @@ import org.apache.flink.table.types.utils.TypeConversions;
  */
 record Contender(String name, Attach attach, String sqlOptions) {
     static final Contender DELTA = delta("flink-delta", "none");
-    static final Contender FILES = new Contender("filesystem", Contender::files, "'connector' = 'filesystem', 'path' = '%s', 'format' = 'parquet', 'parquet.compression' = 'SNAPPY'");
-    static final Contender ICEBERG = new Contender("Iceberg", Contender::iceberg,
+    static final Contender FILES = new Contender(
+            "filesystem",
+            Contender::files,
+            "'connector' = 'filesystem', 'path' = '%s', 'format' = 'parquet', 'parquet.compression' = 'SNAPPY'");
+    static final Contender ICEBERG = new Contender(
+            "Iceberg",
+            Contender::iceberg,
             "'connector' = 'iceberg', 'catalog-name' = 'c', 'catalog-type' = 'hadoop', 'warehouse' = 'file://%s', 'write.parquet.compression-codec' = 'snappy'");
-    static final Contender CEILING = new Contender("discarding", (rows, workload, folder) -> rows.sinkTo(new DiscardingSink<>()), "'connector' = 'blackhole'");
+    static final Contender CEILING = new Contender(
+            "discarding", (rows, workload, folder) -> rows.sinkTo(new DiscardingSink<>()), "'connector' = 'blackhole'");
 
     interface Attach {
         void to(DataStream<RowData> rows, Workload workload, Path folder);
@@ -42,12 +48,16 @@ record Contender(String name, Attach attach, String sqlOptions) {
     static Contender delta(String name, String distribution) {
         return new Contender(
                 name,
-                (rows, workload, folder) -> rows.sinkTo(configure(DeltaSink.forRowData(folder.toString(), workload.type()), workload).withOption("sink.distribution", distribution).build()),
+                (rows, workload, folder) ->
+                        rows.sinkTo(configure(DeltaSink.forRowData(folder.toString(), workload.type()), workload)
+                                .withOption("sink.distribution", distribution)
+                                .build()),
                 "'connector' = 'delta', 'path' = '%s', 'delta.parquet.compression.codec' = 'snappy'");
     }
 
     static <T> DeltaSinkBuilder<T> configure(DeltaSinkBuilder<T> sink, Workload workload) {
-        return sink.withPartitionColumns(workload.partitionColumns().toArray(String[]::new)).withOption("delta.parquet.compression.codec", "snappy");
+        return sink.withPartitionColumns(workload.partitionColumns().toArray(String[]::new))
+                .withOption("delta.parquet.compression.codec", "snappy");
     }
 
     private static void files(DataStream<RowData> rows, Workload workload, Path folder) {
@@ -56,19 +66,33 @@ record Contender(String name, Attach attach, String sqlOptions) {
         // As the other two store timestamps; its default, INT96, is larger.
         hadoop.set("parquet.write.int64.timestamp", "true");
         hadoop.set("parquet.timestamp.time.unit", "micros");
-        rows.sinkTo(FileSink.forBulkFormat(new org.apache.flink.core.fs.Path(folder.toUri()), ParquetRowDataBuilder.createWriterFactory(workload.type(), hadoop, true))
-                .withBucketAssigner(new ByLastColumn(!workload.partitionColumns().isEmpty()))
+        rows.sinkTo(FileSink.forBulkFormat(
+                        new org.apache.flink.core.fs.Path(folder.toUri()),
+                        ParquetRowDataBuilder.createWriterFactory(workload.type(), hadoop, true))
+                .withBucketAssigner(
+                        new ByLastColumn(!workload.partitionColumns().isEmpty()))
                 .build());
     }
 
     private static void iceberg(DataStream<RowData> rows, Workload workload, Path folder) {
         RowType type = workload.type();
-        Schema schema = FlinkSchemaUtil.convert(ResolvedSchema.physical(type.getFieldNames(), type.getChildren().stream().map(TypeConversions::fromLogicalToDataType).toList()));
+        Schema schema = FlinkSchemaUtil.convert(ResolvedSchema.physical(
+                type.getFieldNames(),
+                type.getChildren().stream()
+                        .map(TypeConversions::fromLogicalToDataType)
+                        .toList()));
         PartitionSpec.Builder partitioning = PartitionSpec.builderFor(schema);
         workload.partitionColumns().forEach(partitioning::identity);
         Configuration hadoop = new Configuration();
-        new HadoopTables(hadoop).create(schema, partitioning.build(), Map.of("write.parquet.compression-codec", "snappy"), folder.toString());
-        IcebergSink.forRowData(rows).tableLoader(TableLoader.fromHadoopTable(folder.toString(), hadoop)).append();
+        new HadoopTables(hadoop)
+                .create(
+                        schema,
+                        partitioning.build(),
+                        Map.of("write.parquet.compression-codec", "snappy"),
+                        folder.toString());
+        IcebergSink.forRowData(rows)
+                .tableLoader(TableLoader.fromHadoopTable(folder.toString(), hadoop))
+                .append();
     }
 
     private record ByLastColumn(boolean partitioned) implements BucketAssigner<RowData, String> {

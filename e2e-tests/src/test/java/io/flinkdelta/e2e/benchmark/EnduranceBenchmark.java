@@ -1,28 +1,29 @@
 package io.flinkdelta.e2e.benchmark;
 
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.management.UnixOperatingSystemMXBean;
 import io.flinkdelta.e2e.support.Cluster;
-import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.e2e.support.Feed;
-import java.nio.file.Files;
-import org.apache.flink.table.data.GenericRowData;
-import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import io.flinkdelta.e2e.support.Job;
+import io.flinkdelta.e2e.support.Log;
+import io.flinkdelta.e2e.support.Processes;
+import io.flinkdelta.e2e.support.Rows;
+import io.flinkdelta.sink.DeltaSink;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import io.flinkdelta.e2e.support.Log;
 import java.util.Map;
-import java.nio.file.Path;
-import io.flinkdelta.e2e.support.Processes;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
-import io.flinkdelta.e2e.support.Rows;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import java.util.TreeMap;
-import static org.assertj.core.api.Assertions.assertThat;
-import com.sun.management.UnixOperatingSystemMXBean;
-import java.lang.management.ManagementFactory;
 import org.apache.flink.runtime.checkpoint.AbstractCheckpointStats;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.table.types.logical.RowType;
 
 /** 2,000 checkpoints of 150 rows, each into a new partition: nothing may keep growing. Argument: a folder. */
 public final class EnduranceBenchmark {
@@ -30,7 +31,8 @@ public final class EnduranceBenchmark {
     private static final int ROWS = 150;
     private static final RowType TYPE = Rows.type("id BIGINT, d DATE");
     /** The growth that is noise, in each measure's unit. */
-    private static final Map<String, Double> ALLOWANCE = Map.of("heap after GC, MB", 2.0, "off-heap MB", 1.0, "threads", 4.0, "open files", 4.0, "state bytes", 100.0);
+    private static final Map<String, Double> ALLOWANCE = Map.of(
+            "heap after GC, MB", 2.0, "off-heap MB", 1.0, "threads", 4.0, "open files", 4.0, "state bytes", 100.0);
 
     private EnduranceBenchmark() {}
 
@@ -42,8 +44,11 @@ public final class EnduranceBenchmark {
         Feed feed = new Feed();
         Log log = new Log(folder.resolve("table"));
         StreamExecutionEnvironment env = Job.env(1, folder.resolve("state"), "restart-strategy.type", "none");
-        feed.stream(env).<RowData>map(id -> GenericRowData.of(id, (int) (id / ROWS)), InternalTypeInfo.of(TYPE))
-                .sinkTo(DeltaSink.forRowData(log.table().toString(), TYPE).withPartitionColumns("d").build());
+        feed.stream(env)
+                .<RowData>map(id -> GenericRowData.of(id, (int) (id / ROWS)), InternalTypeInfo.of(TYPE))
+                .sinkTo(DeltaSink.forRowData(log.table().toString(), TYPE)
+                        .withPartitionColumns("d")
+                        .build());
         List<Map<String, Double>> samples = new ArrayList<>();
         try (Job job = new Job(env.executeAsync(), feed, folder.resolve("state"))) {
             for (long done = 1; done <= CHECKPOINTS; done++) {
@@ -59,19 +64,33 @@ public final class EnduranceBenchmark {
             }
         }
         assertThat(log.rowsPerCommit()).hasSize(CHECKPOINTS).containsOnly((long) ROWS);
-        System.out.printf("%nGrowth from checkpoint %d to %d, with a new partition in each%n%n", CHECKPOINTS / 4, CHECKPOINTS);
-        new TreeMap<>(samples.get(0)).forEach((name, early) ->
-                Bar.atMost(String.format(Locale.ROOT, "%s, from %.0f", name, early), samples.get(1).get(name) - early, ALLOWANCE.get(name)));
+        System.out.printf(
+                "%nGrowth from checkpoint %d to %d, with a new partition in each%n%n", CHECKPOINTS / 4, CHECKPOINTS);
+        new TreeMap<>(samples.get(0))
+                .forEach((name, early) -> Bar.atMost(
+                        String.format(Locale.ROOT, "%s, from %.0f", name, early),
+                        samples.get(1).get(name) - early,
+                        ALLOWANCE.get(name)));
     }
 
     private static Map<String, Double> sample(Job job) throws Exception {
         // A checkpoint may catch the commit before it still pending, so the smallest of several counts.
-        double state = job.graph().getCheckpointStatsSnapshot().getHistory().getCheckpoints().stream().limit(10).mapToLong(AbstractCheckpointStats::getStateSize).min().orElseThrow();
+        double state = job.graph().getCheckpointStatsSnapshot().getHistory().getCheckpoints().stream()
+                .limit(10)
+                .mapToLong(AbstractCheckpointStats::getStateSize)
+                .min()
+                .orElseThrow();
         return Map.of(
-                "heap after GC, MB", Meter.heap(),
-                "off-heap MB", Meter.offHeap(),
-                "threads", (double) ManagementFactory.getThreadMXBean().getThreadCount(),
-                "open files", (double) ManagementFactory.getPlatformMXBean(UnixOperatingSystemMXBean.class).getOpenFileDescriptorCount(),
-                "state bytes", state);
+                "heap after GC, MB",
+                Meter.heap(),
+                "off-heap MB",
+                Meter.offHeap(),
+                "threads",
+                (double) ManagementFactory.getThreadMXBean().getThreadCount(),
+                "open files",
+                (double) ManagementFactory.getPlatformMXBean(UnixOperatingSystemMXBean.class)
+                        .getOpenFileDescriptorCount(),
+                "state bytes",
+                state);
     }
 }

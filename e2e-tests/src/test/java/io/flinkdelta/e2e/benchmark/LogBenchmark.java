@@ -61,9 +61,10 @@ public final class LogBenchmark {
                     "| %,d | %s | %.2f |%n",
                     SIZES[i],
                     millis[i].format("%.2f"),
-                    millis[i].median() / millis[0].median()); }
-System.out.println();
-Bar.atMost("time on 500,000 files against 1,000", millis[1].median() / millis[0].median(), 1.2);
+                    millis[i].median() / millis[0].median());
+        }
+        System.out.println();
+        Bar.atMost("time on 500,000 files against 1,000", millis[1].median() / millis[0].median(), 1.2);
     }
 
     /** Creates a table whose log names files that do not exist. */

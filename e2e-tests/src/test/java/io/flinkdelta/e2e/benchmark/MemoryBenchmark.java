@@ -1,12 +1,14 @@
 package io.flinkdelta.e2e.benchmark;
 
-import java.util.concurrent.atomic.AtomicLong;
-import io.flinkdelta.e2e.support.Kernel;
-import java.util.Locale;
-import io.flinkdelta.e2e.support.Log;
-import java.nio.file.Path;
-import io.flinkdelta.e2e.support.Processes;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.flinkdelta.e2e.support.Kernel;
+import io.flinkdelta.e2e.support.Log;
+import io.flinkdelta.e2e.support.Processes;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.concurrent.atomic.AtomicLong;
+
 /** Whether memory and time stay in bounds as the input grows. Arguments: a folder, and the measure's name. */
 public final class MemoryBenchmark {
     private static final int ROUNDS = 3;
@@ -29,13 +31,19 @@ public final class MemoryBenchmark {
         Samples ours = new Samples();
         Samples theirs = new Samples();
         for (int round = -1; round < ROUNDS; round++) {
-            (round < 0 ? new Samples() : theirs).add(Meter.time(Setup.PLAIN.job(workload.unpartitioned(), Contender.FILES, folder)).wallSeconds());
-            (round < 0 ? new Samples() : ours).add(Meter.time(Setup.PLAIN.job(workload, Contender.DELTA, folder)).wallSeconds());
+            (round < 0 ? new Samples() : theirs)
+                    .add(Meter.time(Setup.PLAIN.job(workload.unpartitioned(), Contender.FILES, folder))
+                            .wallSeconds());
+            (round < 0 ? new Samples() : ours)
+                    .add(Meter.time(Setup.PLAIN.job(workload, Contender.DELTA, folder))
+                            .wallSeconds());
         }
         AtomicLong rows = new AtomicLong();
         Kernel.scan(Kernel.snapshot(folder), row -> rows.incrementAndGet());
         assertThat(rows).hasValue(workload.rows());
-        System.out.printf("%n2,000,000 rows over 2,000 partitions in a 600 MB heap: %s s; the filesystem sink without partitions: %s s%n%n", ours.format("%.2f"), theirs.format("%.2f"));
+        System.out.printf(
+                "%n2,000,000 rows over 2,000 partitions in a 600 MB heap: %s s; the filesystem sink without partitions: %s s%n%n",
+                ours.format("%.2f"), theirs.format("%.2f"));
         Bar.atMost("files per partition", Setup.dataFiles(folder).size() / 2000.0, 1.1);
         Bar.atMost("time against the filesystem sink's", ours.median() / theirs.median(), 1.5);
     }
@@ -46,14 +54,24 @@ public final class MemoryBenchmark {
         Samples once = new Samples();
         Samples often = new Samples();
         for (int round = -1; round < ROUNDS; round++) {
-            (round < 0 ? new Samples() : once).add(Meter.time(Setup.PLAIN.job(workload, Contender.DELTA, folder)).wallSeconds());
-            (round < 0 ? new Samples() : often).add(Meter.time(tenfold.job(workload, Contender.DELTA, folder)).wallSeconds());
+            (round < 0 ? new Samples() : once)
+                    .add(Meter.time(Setup.PLAIN.job(workload, Contender.DELTA, folder))
+                            .wallSeconds());
+            (round < 0 ? new Samples() : often)
+                    .add(Meter.time(tenfold.job(workload, Contender.DELTA, folder))
+                            .wallSeconds());
         }
-        
+
         double oncePeak = Meter.peak(Setup.PLAIN.job(workload, Contender.DELTA, folder));
         double oftenPeak = Meter.peak(tenfold.job(workload, Contender.DELTA, folder));
         assertThat(new Log(folder).rowsPerCommit()).containsExactly(10L * workload.rows());
-        System.out.printf(Locale.ROOT, "%n1,500,000 rows in one commit: %s s and %.0f MB; ten times as many: %s s and %.0f MB%n%n", once.format("%.2f"), oncePeak, often.format("%.2f"), oftenPeak);
+        System.out.printf(
+                Locale.ROOT,
+                "%n1,500,000 rows in one commit: %s s and %.0f MB; ten times as many: %s s and %.0f MB%n%n",
+                once.format("%.2f"),
+                oncePeak,
+                often.format("%.2f"),
+                oftenPeak);
         Bar.atMost("peak memory against that of a tenth of the rows", oftenPeak / oncePeak, 1.1);
         Bar.atMost("time against that of a tenth of the rows", often.median() / once.median(), 11);
     }
@@ -65,7 +83,8 @@ public final class MemoryBenchmark {
         four.job(workload, Contender.DELTA, folder).call();
         four.job(workload.unpartitioned(), Contender.DELTA, folder).call();
         assertThat(new Log(folder).rowsPerCommit()).containsExactly(8_000_000L);
-        System.out.printf("%nFour writers with a stock TaskManager's JVM limits, and the JobManager in the same process%n%n");
+        System.out.printf(
+                "%nFour writers with a stock TaskManager's JVM limits, and the JobManager in the same process%n%n");
         Bar.atMost("peak process size in MB", Meter.peakProcessSize(), 1728);
     }
 }

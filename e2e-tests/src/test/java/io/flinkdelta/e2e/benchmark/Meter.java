@@ -1,15 +1,15 @@
 package io.flinkdelta.e2e.benchmark;
 
+import com.sun.management.OperatingSystemMXBean;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.nio.file.Files;
 import java.util.concurrent.Future;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
-import com.sun.management.OperatingSystemMXBean;
-import java.lang.management.ManagementFactory;
 import javax.management.ObjectName;
 
 /** What this JVM uses. */
@@ -24,10 +24,18 @@ final class Meter {
     static Cost time(Callable<?> job) throws Exception {
         OperatingSystemMXBean process = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
         System.gc();
+        // Or the compiler's backlog from one sink would be charged to the next.
+        for (long compiled = -1; compiled != compilerMillis(); Thread.sleep(150)) {
+            compiled = compilerMillis();
+        }
         long cpu = process.getProcessCpuTime();
         long wall = System.nanoTime();
         job.call();
         return new Cost((process.getProcessCpuTime() - cpu) / 1e9, (System.nanoTime() - wall) / 1e9);
+    }
+
+    private static long compilerMillis() {
+        return ManagementFactory.getCompilationMXBean().getTotalCompilationTime();
     }
 
     /** The most live heap and off-heap memory that a job adds, in MB. Sampling slows it, so it is not timed. */
@@ -48,18 +56,33 @@ final class Meter {
     /** The heap in use after a full collection, in MB. */
     static double heap() {
         System.gc();
-        return ManagementFactory.getMemoryPoolMXBeans().stream().filter(pool -> pool.getCollectionUsage() != null).mapToLong(pool -> pool.getCollectionUsage().getUsed()).sum() / 1048576.0;
+        return ManagementFactory.getMemoryPoolMXBeans().stream()
+                        .filter(pool -> pool.getCollectionUsage() != null)
+                        .mapToLong(pool -> pool.getCollectionUsage().getUsed())
+                        .sum()
+                / 1048576.0;
     }
 
     /** Direct buffers and Arrow's memory, in MB, by the JVM's native memory tracking. */
     static double offHeap() throws Exception {
-        Object summary = ManagementFactory.getPlatformMBeanServer().invoke(
-                new ObjectName("com.sun.management:type=DiagnosticCommand"), "vmNativeMemory", new Object[] {new String[] {"summary"}}, new String[] {String[].class.getName()});
-        return OFF_HEAP.matcher((String) summary).results().mapToLong(match -> Long.parseLong(match.group(1))).findFirst().orElseThrow() / 1024.0;
+        Object summary = ManagementFactory.getPlatformMBeanServer()
+                .invoke(
+                        new ObjectName("com.sun.management:type=DiagnosticCommand"),
+                        "vmNativeMemory",
+                        new Object[] {new String[] {"summary"}},
+                        new String[] {String[].class.getName()});
+        return OFF_HEAP.matcher((String) summary)
+                        .results()
+                        .mapToLong(match -> Long.parseLong(match.group(1)))
+                        .findFirst()
+                        .orElseThrow()
+                / 1024.0;
     }
 
     /** The largest that the process has been, in MB. Linux only. */
     static double peakProcessSize() throws IOException {
-        return Double.parseDouble(Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*VmHWM:\\s*(\\d+) kB.*", "$1")) / 1024;
+        return Double.parseDouble(
+                        Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*VmHWM:\\s*(\\d+) kB.*", "$1"))
+                / 1024;
     }
 }

@@ -1,23 +1,22 @@
 package io.flinkdelta.e2e.benchmark;
 
-import java.util.concurrent.Callable;
 import io.flinkdelta.e2e.support.Cluster;
-import java.util.stream.Collectors;
-import org.apache.flink.streaming.api.datastream.DataStream;
-import java.nio.file.Files;
-import org.apache.flink.table.data.GenericRowData;
 import java.io.IOException;
-import java.util.stream.IntStream;
-import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
-import java.util.List;
-import java.nio.file.Path;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
 import java.io.Serializable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
-import org.apache.flink.table.data.conversion.DataStructureConverter;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.FileUtils;
 
 /** How a benchmark job gets its rows to the sink. */
@@ -33,23 +32,43 @@ record Setup(int parallelism, boolean generic, boolean objectReuse, boolean sql,
         input = workload;
         FileUtils.deleteDirectory(folder.toFile());
         RowType type = workload.type();
-        StreamExecutionEnvironment env = Cluster.env(parallelism, "pipeline.object-reuse", "" + objectReuse, "pipeline.generic-types", "true", "execution.buffer-timeout.interval", "100 ms");
-        DataStream<RowData> rows = env.fromSequence(0, parallelism - 1).<RowData>flatMap((share, out) -> {
-            RowData.FieldGetter[] getters = IntStream.range(0, type.getFieldCount()).mapToObj(i -> RowData.createFieldGetter(type.getTypeAt(i), i)).toArray(RowData.FieldGetter[]::new);
-            for (int i = 0; i < repeats; i++) {
-                input.forEach(share, parallelism, row -> out.collect(generic ? toGeneric(row, getters) : row));
-            }
-        }, InternalTypeInfo.of(type));
+        StreamExecutionEnvironment env = Cluster.env(
+                parallelism,
+                "pipeline.object-reuse",
+                "" + objectReuse,
+                "pipeline.generic-types",
+                "true",
+                "execution.buffer-timeout.interval",
+                "100 ms");
+        DataStream<RowData> rows = env.fromSequence(0, parallelism - 1)
+                .<RowData>flatMap(
+                        (share, out) -> {
+                            RowData.FieldGetter[] getters = IntStream.range(0, type.getFieldCount())
+                                    .mapToObj(i -> RowData.createFieldGetter(type.getTypeAt(i), i))
+                                    .toArray(RowData.FieldGetter[]::new);
+                            for (int i = 0; i < repeats; i++) {
+                                input.forEach(
+                                        share,
+                                        parallelism,
+                                        row -> out.collect(generic ? toGeneric(row, getters) : row));
+                            }
+                        },
+                        InternalTypeInfo.of(type));
         if (!sql) {
             sink.attach().to(rows, workload, folder);
             return env::execute;
         }
         StreamTableEnvironment tables = StreamTableEnvironment.create(env);
         tables.createTemporaryView("input", rows);
-        String columns = type.getFields().stream().map(RowType.RowField::asSerializableString).collect(Collectors.joining(", "));
-        tables.executeSql("CREATE TABLE sink (" + columns + ") WITH (" + sink.sqlOptions().formatted(folder) + ")");
+        String columns = type.getFields().stream()
+                .map(RowType.RowField::asSerializableString)
+                .collect(Collectors.joining(", "));
+        tables.executeSql(
+                "CREATE TABLE sink (" + columns + ") WITH (" + sink.sqlOptions().formatted(folder) + ")");
         // Planning is not part of the job.
-        tables.createStatementSet().addInsertSql("INSERT INTO sink SELECT * FROM input").attachAsDataStream();
+        tables.createStatementSet()
+                .addInsertSql("INSERT INTO sink SELECT * FROM input")
+                .attachAsDataStream();
         return env::execute;
     }
 
@@ -63,7 +82,9 @@ record Setup(int parallelism, boolean generic, boolean objectReuse, boolean sql,
 
     static List<Path> dataFiles(Path folder) throws IOException {
         try (Stream<Path> all = Files.walk(Files.createDirectories(folder))) {
-            return all.filter(file -> file.getFileName().toString().matches("part-.*|[^.].*\\.parquet") && !file.toString().contains("_delta_log")).toList();
+            return all.filter(file -> file.getFileName().toString().matches("part-.*|[^.].*\\.parquet")
+                            && !file.toString().contains("_delta_log"))
+                    .toList();
         }
     }
 }

@@ -1,21 +1,22 @@
 package io.flinkdelta.e2e.benchmark;
 
-import java.util.concurrent.Callable;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.flinkdelta.e2e.support.Footers;
-import java.util.HashSet;
-import java.io.IOException;
 import io.flinkdelta.e2e.support.Kernel;
+import io.flinkdelta.e2e.support.Processes;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.nio.file.Path;
-import io.flinkdelta.e2e.support.Processes;
-import java.util.Set;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
-import static org.assertj.core.api.Assertions.assertThat;
 import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** One scenario: the same job into each sink in turn. Arguments: a folder, and the scenario's name. */
 public final class WriteBenchmark {
@@ -23,10 +24,17 @@ public final class WriteBenchmark {
     private static final int ROUNDS = 3;
     private static final int LINEITEMS = 1_500_000;
     private static final Contender ARROW = new Contender("flink-delta, Arrow input", null, null);
-    private static final List<Contender> ALL = List.of(Contender.DELTA, Contender.ICEBERG, Contender.FILES, Contender.CEILING);
+    private static final List<Contender> ALL =
+            List.of(Contender.DELTA, Contender.ICEBERG, Contender.FILES, Contender.CEILING);
 
     /** A bar is a multiple of a peer's rows per CPU-second; zero for none. */
-    record Scenario(String title, Supplier<Workload> workload, Setup setup, List<Contender> sinks, double filesBar, double icebergBar) {}
+    record Scenario(
+            String title,
+            Supplier<Workload> workload,
+            Setup setup,
+            List<Contender> sinks,
+            double filesBar,
+            double icebergBar) {}
 
     static final Map<String, Scenario> SCENARIOS = new LinkedHashMap<>();
 
@@ -34,17 +42,46 @@ public final class WriteBenchmark {
         Supplier<Workload> lineitem = () -> Workload.lineitem(LINEITEMS, 0);
         Supplier<Workload> partitioned = () -> Workload.lineitem(LINEITEMS, 100);
         Setup two = new Setup(2, false, false, false, 1);
-        SCENARIOS.put("lineitem", new Scenario("lineitem", lineitem, Setup.PLAIN, Stream.concat(Stream.of(ARROW), ALL.stream()).toList(), 4, 2.5));
+        SCENARIOS.put(
+                "lineitem",
+                new Scenario(
+                        "lineitem",
+                        lineitem,
+                        Setup.PLAIN,
+                        Stream.concat(Stream.of(ARROW), ALL.stream()).toList(),
+                        4,
+                        2.5));
         SCENARIOS.put("partitioned", new Scenario("lineitem, 100 partitions", partitioned, Setup.PLAIN, ALL, 3, 2));
         SCENARIOS.put("events", new Scenario("nested events", () -> Workload.events(700_000), Setup.PLAIN, ALL, 3, 2));
         SCENARIOS.put("wide", new Scenario("200 columns", () -> Workload.wide(120_000), Setup.PLAIN, ALL, 3, 2));
-        SCENARIOS.put("reuse", new Scenario("lineitem, object reuse", lineitem, new Setup(1, false, true, false, 1), ALL, 0, 0));
-        SCENARIOS.put("generic", new Scenario("lineitem, generic rows", lineitem, new Setup(1, true, false, false, 1), ALL, 0, 0));
-        SCENARIOS.put("generic-reuse", new Scenario("lineitem, generic rows, object reuse", lineitem, new Setup(1, true, true, false, 1), ALL, 0, 0));
+        SCENARIOS.put(
+                "reuse",
+                new Scenario("lineitem, object reuse", lineitem, new Setup(1, false, true, false, 1), ALL, 0, 0));
+        SCENARIOS.put(
+                "generic",
+                new Scenario("lineitem, generic rows", lineitem, new Setup(1, true, false, false, 1), ALL, 0, 0));
+        SCENARIOS.put(
+                "generic-reuse",
+                new Scenario(
+                        "lineitem, generic rows, object reuse",
+                        lineitem,
+                        new Setup(1, true, true, false, 1),
+                        ALL,
+                        0,
+                        0));
         SCENARIOS.put("sql", new Scenario("lineitem, SQL", lineitem, new Setup(1, false, false, true, 1), ALL, 0, 0));
         SCENARIOS.put("parallel", new Scenario("lineitem, 2 writers", lineitem, two, ALL, 0, 0));
-        SCENARIOS.put("distribution", new Scenario("lineitem, 100 partitions, 2 writers", partitioned, two,
-                Stream.of("none", "hash", "adaptive").map(name -> Contender.delta("flink-delta, " + name, name)).toList(), 0, 0));
+        SCENARIOS.put(
+                "distribution",
+                new Scenario(
+                        "lineitem, 100 partitions, 2 writers",
+                        partitioned,
+                        two,
+                        Stream.of("none", "hash", "adaptive")
+                                .map(name -> Contender.delta("flink-delta, " + name, name))
+                                .toList(),
+                        0,
+                        0));
     }
 
     private record Result(Samples speed, Samples seconds) {}
@@ -70,7 +107,9 @@ public final class WriteBenchmark {
     }
 
     private Callable<?> job(Contender sink) throws IOException {
-        return sink == ARROW ? ArrowSource.job(workload, folder(sink)) : scenario.setup.job(workload, sink, folder(sink));
+        return sink == ARROW
+                ? ArrowSource.job(workload, folder(sink))
+                : scenario.setup.job(workload, sink, folder(sink));
     }
 
     private void run() throws Exception {
@@ -83,24 +122,44 @@ public final class WriteBenchmark {
                 }
             }
         }
-        System.out.println("\n| Workload | Sink | Thousand rows per CPU-second | Wall seconds | Peak MB | Files | MB on disk |\n|---|---|---|---|---|---|---|");
+        System.out.println(
+                "\n| Workload | Sink | Thousand rows per CPU-second | Wall seconds | Peak MB | Files | MB on disk |\n|---|---|---|---|---|---|---|");
         for (Contender sink : scenario.sinks) {
             double peak = Meter.peak(job(sink));
-            System.out.printf(Locale.ROOT, "| %s | %s | %s | %s | %.0f | %d | %.1f |%n", scenario.title, sink.name(), results.get(sink).speed.format("%,.0f"),
-                    results.get(sink).seconds.format("%.2f"), peak, Setup.dataFiles(folder(sink)).size(), bytes(sink) / 1048576.0);
+            System.out.printf(
+                    Locale.ROOT,
+                    "| %s | %s | %s | %s | %.0f | %d | %.1f |%n",
+                    scenario.title,
+                    sink.name(),
+                    results.get(sink).speed.format("%,.0f"),
+                    results.get(sink).seconds.format("%.2f"),
+                    peak,
+                    Setup.dataFiles(folder(sink)).size(),
+                    bytes(sink) / 1048576.0);
         }
         checkOutput();
         System.out.println();
         if (scenario.filesBar > 0) {
             double ours = results.get(Contender.DELTA).speed.median();
-            Bar.atLeast("speed against the filesystem sink", ours / results.get(Contender.FILES).speed.median(), scenario.filesBar);
-            Bar.atLeast("speed against Iceberg", ours / results.get(Contender.ICEBERG).speed.median(), scenario.icebergBar);
-            Bar.atMost("bytes against the smaller peer", (double) bytes(Contender.DELTA) / Math.min(bytes(Contender.FILES), bytes(Contender.ICEBERG)), 1.02);
+            Bar.atLeast(
+                    "speed against the filesystem sink",
+                    ours / results.get(Contender.FILES).speed.median(),
+                    scenario.filesBar);
+            Bar.atLeast(
+                    "speed against Iceberg",
+                    ours / results.get(Contender.ICEBERG).speed.median(),
+                    scenario.icebergBar);
+            Bar.atMost(
+                    "bytes against the smaller peer",
+                    (double) bytes(Contender.DELTA) / Math.min(bytes(Contender.FILES), bytes(Contender.ICEBERG)),
+                    1.02);
         }
     }
 
     private long bytes(Contender sink) throws IOException {
-        return Setup.dataFiles(folder(sink)).stream().mapToLong(file -> file.toFile().length()).sum();
+        return Setup.dataFiles(folder(sink)).stream()
+                .mapToLong(file -> file.toFile().length())
+                .sum();
     }
 
     /** Every sink's files must have all the rows; and Kernel must read the same from our tables as from another's files. */
@@ -111,7 +170,9 @@ public final class WriteBenchmark {
             long rows = 0;
             LongSummaryStatistics hashes = new LongSummaryStatistics();
             for (Path file : Setup.dataFiles(folder(sink))) {
-                rows += Footers.of(file).getBlocks().stream().mapToLong(block -> block.getRowCount()).sum();
+                rows += Footers.of(file).getBlocks().stream()
+                        .mapToLong(block -> block.getRowCount())
+                        .sum();
                 if (sink == Contender.ICEBERG) {
                     Kernel.scanParquet(file, ours, row -> hashes.accept(row.hashCode()));
                 }

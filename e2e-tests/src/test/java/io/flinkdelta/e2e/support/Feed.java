@@ -1,7 +1,6 @@
 package io.flinkdelta.e2e.support;
 
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -34,11 +33,16 @@ public final class Feed {
 
     private static final class Lane {
         /** By position. */
-final Map<Integer, Long> ids = new ConcurrentHashMap<>(); volatile int size;
+        final Map<Integer, Long> ids = new ConcurrentHashMap<>();
+
+        volatile int size;
         volatile int read;
         volatile boolean ended;
 
-void add(long value) { ids.put(size, value); size++; }
+        void add(long value) {
+            ids.put(size, value);
+            size++;
+        }
     }
 
     public Feed() {
@@ -67,9 +71,11 @@ void add(long value) { ids.put(size, value); size++; }
     }
 
     /** Frees the ids read so far, for a test that measures memory and never goes back. */
- public void forgetRead() { lanes.forEach(lane -> lane.ids.keySet().removeIf(position -> position < lane.read)); }
+    public void forgetRead() {
+        lanes.forEach(lane -> lane.ids.keySet().removeIf(position -> position < lane.read));
+    }
 
- boolean isRead() {
+    boolean isRead() {
         return lanes.stream().allMatch(lane -> lane.read == lane.size);
     }
 

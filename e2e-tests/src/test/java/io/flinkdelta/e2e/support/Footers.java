@@ -18,11 +18,18 @@ public final class Footers {
         List<ParquetMetadata> footers = new ArrayList<>();
         for (JsonNode add : log.actions("add")) {
             Path file = log.table().resolve(URI.create(add.get("path").asText()).getPath());
-            footers.add(of(file)); } return footers; }
+            footers.add(of(file));
+        }
+        return footers;
+    }
 
- public static ParquetMetadata of(Path file) throws IOException { try (ParquetFileReader reader = ParquetFileReader.open(new LocalInputFile(file))) { return reader.getFooter(); } }
+    public static ParquetMetadata of(Path file) throws IOException {
+        try (ParquetFileReader reader = ParquetFileReader.open(new LocalInputFile(file))) {
+            return reader.getFooter();
+        }
+    }
 
-/** The schema of the newest file, on one line. */
+    /** The schema of the newest file, on one line. */
     public static String schema(Log log) throws IOException {
         List<ParquetMetadata> footers = of(log);
         return footers.get(footers.size() - 1)

@@ -1,6 +1,5 @@
 package io.flinkdelta.e2e.support;
 
-import org.apache.flink.table.data.RowData;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.nio.file.Path;
 import java.util.Set;
@@ -15,6 +14,7 @@ import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.executiongraph.AccessExecutionVertex;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.data.RowData;
 
 /** A running job on a {@link Feed}, which takes a checkpoint only when the test says so. */
 public final class Job implements AutoCloseable {
@@ -43,7 +43,8 @@ public final class Job implements AutoCloseable {
     }
 
     /** Starts writing the feed to one sink. */
-    public static Job start(Feed feed, DeltaSinkBuilder<RowData> sink, int parallelism, Path stateFolder, String... settings)
+    public static Job start(
+            Feed feed, DeltaSinkBuilder<RowData> sink, int parallelism, Path stateFolder, String... settings)
             throws Exception {
         StreamExecutionEnvironment env = env(parallelism, stateFolder, settings);
         Ids.toRows(feed.stream(env)).sinkTo(sink.build()).uid("sink");

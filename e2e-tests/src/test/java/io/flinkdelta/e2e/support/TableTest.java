@@ -1,9 +1,9 @@
 package io.flinkdelta.e2e.support;
 
-import org.apache.flink.table.data.RowData;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.nio.file.Path;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;

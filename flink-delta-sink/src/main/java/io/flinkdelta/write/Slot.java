@@ -1,0 +1,139 @@
+package io.flinkdelta.write;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.column.Column;
+import io.flinkdelta.column.ListColumn;
+import io.flinkdelta.column.StructColumn;
+import io.flinkdelta.schema.DeltaType;
+import io.flinkdelta.schema.DeltaType.ArrayOf;
+import io.flinkdelta.schema.DeltaType.Decimal;
+import io.flinkdelta.schema.DeltaType.MapOf;
+import io.flinkdelta.schema.DeltaType.Primitive;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.FlinkTypes;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.jspecify.annotations.Nullable;
+
+/** Where a column's values come from in Flink's rows, and where they go. Shredders switch on its kind. */
+final class Slot {
+    private static final int BYTES_PER_ENTRY = 9;
+
+    enum Kind {
+        BOOLEAN,
+        BYTE,
+        SHORT,
+        INTEGER,
+        LONG,
+        FLOAT,
+        DOUBLE,
+        TIMESTAMP,
+        DECIMAL,
+        WIDE_DECIMAL,
+        STRING,
+        BINARY,
+        VARIANT,
+        ROW,
+        ARRAY,
+        MAP,
+        ABSENT
+    }
+
+    final String path;
+    final Kind kind;
+    /** In the enclosing row; negative if the input has no such field. */
+    final int position;
+
+    final Column column;
+    final Slot[] children;
+    /** The fields of a row, or the precision of a timestamp. */
+    final int width;
+
+    final @Nullable DecimalReader decimal;
+    final @Nullable Widener widener;
+    /** The size of one entry here and in the fields below, without strings' bytes and lists' elements. */
+    final long entryBytes;
+
+    private Slot(String path, DeltaType type, LogicalType source, int position, Column column) {
+        DeltaType from = position < 0 || !type.children().isEmpty() ? type : FlinkTypes.primitive(source);
+        this.path = path;
+        this.kind = position < 0 ? Kind.ABSENT : kindOf(from instanceof Decimal ? type : from);
+        this.position = position;
+        this.column = column;
+        this.children = position < 0 ? new Slot[0] : childrenOf(path, type, source, column);
+        this.width = kind == Kind.TIMESTAMP
+                ? LogicalTypeChecks.getPrecision(source)
+                : source.getChildren().size();
+        this.decimal = from instanceof Decimal read ? new DecimalReader(read, (Decimal) type, path) : null;
+        this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, path) : null;
+        this.entryBytes = BYTES_PER_ENTRY
+                + (kind == Kind.ROW
+                        ? Arrays.stream(children)
+                                .mapToLong(slot -> slot.entryBytes)
+                                .sum()
+                        : 0);
+    }
+
+    static Slot root(StagedRows staged, RowType input) {
+        return new Slot("", staged.schema(), input, 0, staged.batch());
+    }
+
+    private static Kind kindOf(DeltaType type) {
+        if (type instanceof Decimal decimal) {
+            return decimal.isCompact() ? Kind.DECIMAL : Kind.WIDE_DECIMAL;
+        } else if (type == Primitive.DATE) {
+            return Kind.INTEGER;
+        } else if (type == Primitive.TIMESTAMP_NTZ) {
+            return Kind.TIMESTAMP;
+        } else if (type instanceof Primitive primitive) {
+            return Kind.valueOf(primitive.name());
+        }
+        return type instanceof Struct ? Kind.ROW : type instanceof ArrayOf ? Kind.ARRAY : Kind.MAP;
+    }
+
+    private static Slot[] childrenOf(String path, DeltaType type, LogicalType source, Column column) {
+        List<LogicalType> sources = source.getChildren();
+        List<Slot> children = new ArrayList<>();
+        if (type instanceof Struct struct) {
+            Map<String, Integer> positions = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+            ((RowType) source).getFieldNames().forEach(name -> positions.put(name, positions.size()));
+            for (Field field : struct.fields()) {
+                int from = positions.getOrDefault(field.name(), -1);
+                String child = path.isEmpty() ? field.name() : path + "." + field.name();
+                children.add(new Slot(
+                        child,
+                        field.type(),
+                        from < 0 ? source : sources.get(from),
+                        from,
+                        ((StructColumn) column).field(children.size())));
+            }
+        } else if (type instanceof ArrayOf array) {
+            children.add(
+                    new Slot(path + ".element", array.element(), sources.get(0), 0, ((ListColumn) column).elements()));
+        } else if (type instanceof MapOf map) {
+            StructColumn entries = (StructColumn) ((ListColumn) column).elements();
+            children.add(new Slot(path + ".key", map.key(), sources.get(0), 0, entries.field(0)));
+            children.add(new Slot(path + ".value", map.value(), sources.get(1), 0, entries.field(1)));
+        }
+        return children.toArray(Slot[]::new);
+    }
+
+    /** Converts a timestamp of this column. Digits below a microsecond are beyond its type, and are cut off. */
+    long micros(long millis, int nanosOfMilli) {
+        try {
+            return Math.addExact(Math.multiplyExact(millis, 1000), nanosOfMilli / 1000);
+        } catch (ArithmeticException e) {
+            throw new DeltaException(
+                    "the column '" + path + "' has a timestamp " + millis
+                            + " ms from 1970, beyond what Delta can hold. Check the unit in which it was read.",
+                    e);
+        }
+    }
+}
