@@ -82,6 +82,17 @@ final class ColumnMapping {
         return table.metadata().withSchema(mapped).withConfiguration(properties);
     }
 
+    /** Maps the columns of a table that had no mapping. Its files know each field by its name, so that stays physical. */
+    static Metadata adopt(TableState table) {
+        ColumnMapping mapping = new ColumnMapping(table);
+        Struct adopted = (Struct) strip(table.metadata().parseSchema())
+                .mapStructs(struct -> new Struct(struct.fields().stream()
+                        .map(field -> field.withMetadata(Field.ID, ++mapping.maxId)
+                                .withMetadata(Field.PHYSICAL_NAME, field.name()))
+                        .toList()));
+        return assign(adopted, table.withMetadata(table.metadata().withSchema(adopted)));
+    }
+
     private Field assign(Field field) {
         if (field.metadata().containsKey(Field.ID)) {
             return field;

@@ -57,6 +57,16 @@ public final class DeltaTable {
         });
     }
 
+    /** Creates this very table, and returns false if another is there or gets there first. */
+    public boolean createIfAbsent(TableState table) throws IOException {
+        return withRetries(() -> {
+            if (current().isEmpty()) {
+                create(table);
+            }
+            return existing().metadata().id().equals(table.metadata().id());
+        });
+    }
+
     private void create(TableState table) throws IOException {
         Metadata metadata = table.metadata();
         ObjectNode info = CommitInfo.describe("CREATE TABLE", null, table).put("isBlindAppend", true);
@@ -115,7 +125,8 @@ public final class DeltaTable {
             tried[0] = base.version() + 1;
             log.files().writeCommit(tried[0], out -> {
                 out.accept(new CommitInfo(info));
-                changed.writeChangesSince(base.state(), out);
+                InCommitTimestamps.recordSwitch(base, changed, new CommitInfo(info))
+                        .writeChangesSince(base.state(), out);
             });
             return existing();
         });

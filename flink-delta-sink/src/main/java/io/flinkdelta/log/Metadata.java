@@ -44,6 +44,10 @@ public record Metadata(
                 id, name, description, format, SchemaJson.write(schema), partitionColumns, configuration, createdTime);
     }
 
+    public Metadata withDescription(@Nullable String text) {
+        return new Metadata(id, name, text, format, schemaString, partitionColumns, configuration, createdTime);
+    }
+
     public Metadata withPartitionColumns(List<String> columns) {
         return new Metadata(id, name, description, format, schemaString, columns, configuration, createdTime);
     }

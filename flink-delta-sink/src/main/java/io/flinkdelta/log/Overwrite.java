@@ -72,7 +72,7 @@ public record Overwrite(Map<String, @Nullable String> partition, boolean dynamic
     }
 
     /** Writers spell one value in many ways, so values are compared in one spelling. */
-    private static List<Optional<String>> valuesOf(AddFile file, Struct columns) {
+    static List<Optional<String>> valuesOf(AddFile file, Struct columns) {
         return columns.fields().stream()
                 .map(column -> canonical(column, file.partitionValues().get(column.name())))
                 .toList();

@@ -48,7 +48,8 @@ public record Protocol(
 
     /** This protocol with more features. It keeps all that it has, also those that an old version only implies. */
     Protocol with(Set<TableFeature> needed) {
-        if (needed.stream().allMatch(this::supports)) {
+        // Writer version 6 implies column mapping, yet may come with a reader version that lacks it.
+        if (needed.stream().allMatch(feature -> supports(feature) && minReaderVersion >= feature.readerVersion())) {
             return this;
         }
         Set<TableFeature> all = EnumSet.copyOf(needed);

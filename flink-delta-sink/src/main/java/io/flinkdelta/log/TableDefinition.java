@@ -48,7 +48,7 @@ public record TableDefinition(
                 SchemaJson.write(schema), resolvePartitionColumns(schema, partitionColumns), properties, comment);
     }
 
-    private static void putCanonical(String key, String value, Map<String, String> properties) {
+    static void putCanonical(String key, String value, Map<String, String> properties) {
         TableProperty<?> property = TableProperty.settable().get(key);
         Optional<TableFeature> feature = featureOf(key);
         if (property != null) {

@@ -124,6 +124,15 @@ public final class DeltaSinkBuilder {
         }
     }
 
+    /** For the catalog: checks an INSERT into the given table, or else into a new one, and returns that table. */
+    @Internal
+    public TableState check(@Nullable TableState existing) {
+        SinkSettings settings = settings(TablePath.parse(path), Optional.ofNullable(existing));
+        TableState table = existing == null ? settings.definition().toNewTable() : existing;
+        settings.plan(table);
+        return table;
+    }
+
     private SinkSettings settings(TablePath table, Optional<TableState> existing) {
         TypedOptions typed = new TypedOptions(options);
         SchemaMode mode = typed.get(DeltaOptions.SCHEMA_MODE, "'strict', 'merge' or 'overwrite'");

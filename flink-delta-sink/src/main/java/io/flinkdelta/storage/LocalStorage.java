@@ -22,6 +22,8 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.apache.flink.util.OperatingSystem;
 
 /** A table on a local or mounted file system. A hard link is the atomic "create if absent". */
@@ -67,6 +69,28 @@ public final class LocalStorage implements Storage {
     }
 
     @Override
+    public SortedMap<String, Kind> entries(String folder) throws IOException {
+        SortedMap<String, Kind> kinds = new TreeMap<>();
+        try (DirectoryStream<Path> entries = Files.newDirectoryStream(resolve(folder))) {
+            for (Path entry : entries) {
+                // As in resolve, only the URI has the name's own bytes.
+                String name = UriPaths.decode(entry.toUri().getRawPath().replaceAll("^.*/(?=.)|/$", ""));
+                kinds.put(
+                        name,
+                        Files.isSymbolicLink(entry) ? Kind.LINK : Files.isDirectory(entry) ? Kind.FOLDER : Kind.FILE);
+            }
+        } catch (NoSuchFileException absent) {
+            return new TreeMap<>();
+        }
+        return kinds;
+    }
+
+    @Override
+    public void createFolder(String folder) throws IOException {
+        Files.createDirectories(resolve(folder));
+    }
+
+    @Override
     public Optional<FileInfo> stat(String path) throws IOException {
         return describe(resolve(path));
     }
@@ -97,8 +121,11 @@ public final class LocalStorage implements Storage {
 
     @Override
     public void delete(String path) throws IOException {
+        boolean folder = Files.isDirectory(resolve(path));
         Files.deleteIfExists(resolve(path));
-        Files.deleteIfExists(hadoopChecksum(path));
+        if (!folder) {
+            Files.deleteIfExists(hadoopChecksum(path));
+        }
     }
 
     /** Spark keeps a checksum beside each local file, and rejects the file once the two differ. */

@@ -67,6 +67,16 @@ public record TablePath(String scheme, String authority, String path) implements
         return new TablePath(scheme, authority, normal.replaceFirst("/$", ""));
     }
 
+    /** A folder inside this one. The caller vouches that the path does not lead out of it. */
+    public TablePath child(String relative) {
+        return new TablePath(scheme, authority, path + "/" + relative);
+    }
+
+    /** The text that {@link #parse} turns into this location, whatever characters it has. */
+    public String toUri() {
+        return scheme + "://" + authority + UriPaths.encode(path);
+    }
+
     public Storage open() {
         return provider().open(this);
     }

@@ -4,12 +4,15 @@ import io.flinkdelta.DeltaException;
 import io.flinkdelta.sink.DeltaOptions;
 import java.time.ZoneId;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.TimeZone;
+import java.util.function.BiFunction;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
@@ -17,15 +20,28 @@ import org.apache.flink.table.factories.FactoryUtil;
 
 /** Serves {@code 'connector' = 'delta'}. */
 public final class DeltaTableFactory implements DynamicTableSinkFactory {
+    public static final String IDENTIFIER = "delta";
+
     static final ConfigOption<String> TABLE_PATH = ConfigOptions.key("table-path")
             .stringType()
             .noDefaultValue()
             .withFallbackKeys("path", "table_path")
             .withDescription("The table's folder, as a URI or a plain path.");
 
+    private final BiFunction<ObjectIdentifier, Map<String, String>, SqlOptions> readOptions;
+
+    public DeltaTableFactory() {
+        this((name, clause) -> SqlOptions.of(clause));
+    }
+
+    /** For a catalog, which works out a table's options from its name and its WITH clause. */
+    public DeltaTableFactory(BiFunction<ObjectIdentifier, Map<String, String>, SqlOptions> readOptions) {
+        this.readOptions = readOptions;
+    }
+
     @Override
     public String factoryIdentifier() {
-        return "delta";
+        return IDENTIFIER;
     }
 
     @Override
@@ -50,7 +66,9 @@ public final class DeltaTableFactory implements DynamicTableSinkFactory {
                                 + " one row per key. Remove the PRIMARY KEY clause.");
             }
             return new DeltaTableSink(
-                    table, SqlOptions.of(table.getOptions()), sessionZone(context.getConfiguration()));
+                    table,
+                    readOptions.apply(context.getObjectIdentifier(), table.getOptions()),
+                    sessionZone(context.getConfiguration()));
         } catch (DeltaException e) {
             throw e.inTable(context.getObjectIdentifier().asSummaryString());
         }

@@ -1,6 +1,7 @@
 package io.flinkdelta.table;
 
 import io.flinkdelta.DeltaException;
+import io.flinkdelta.storage.TablePath;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,7 +18,24 @@ import org.jspecify.annotations.Nullable;
  *
  * @param forSink the rest, which the sink's builder checks
  */
-record SqlOptions(String path, @Nullable Integer parallelism, Map<String, String> forSink) {
+public record SqlOptions(String path, @Nullable Integer parallelism, Map<String, String> forSink) {
+
+    /** The clause of a table whose place a catalog decides. It may name no other place and no other connector. */
+    public static SqlOptions at(TablePath location, Map<String, String> clause) {
+        Map<String, String> rest = new TreeMap<>(clause);
+        String connector = take(FactoryUtil.CONNECTOR, rest).orElse(DeltaTableFactory.IDENTIFIER);
+        if (!connector.equals(DeltaTableFactory.IDENTIFIER)) {
+            throw new DeltaException("its connector is '" + connector
+                    + "', but this catalog holds only Delta tables. Use CREATE TEMPORARY TABLE, or another catalog.");
+        }
+        if (take(DeltaTableFactory.TABLE_PATH, rest).isPresent()) {
+            throw new DeltaException("the option '" + DeltaTableFactory.TABLE_PATH.key()
+                    + "' is set, but in this catalog a table's name decides its folder."
+                    + " Remove the option, or use CREATE TEMPORARY TABLE.");
+        }
+        rest.put(DeltaTableFactory.TABLE_PATH.key(), location.toUri());
+        return of(rest);
+    }
 
     static SqlOptions of(Map<String, String> clause) {
         Map<String, String> rest = new TreeMap<>(clause);

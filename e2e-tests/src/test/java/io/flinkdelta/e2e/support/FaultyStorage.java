@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SortedMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -109,6 +110,18 @@ public final class FaultyStorage implements Storage {
     public List<FileInfo> list(String folder) throws IOException {
         before(Step.LIST, folder, null);
         return local.list(folder);
+    }
+
+    @Override
+    public SortedMap<String, Kind> entries(String folder) throws IOException {
+        before(Step.LIST, folder, null);
+        return local.entries(folder);
+    }
+
+    @Override
+    public void createFolder(String folder) throws IOException {
+        before(Step.CREATE, folder, null);
+        local.createFolder(folder);
     }
 
     @Override

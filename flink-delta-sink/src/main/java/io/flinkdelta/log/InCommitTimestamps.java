@@ -1,0 +1,30 @@
+package io.flinkdelta.log;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** Tells readers from which version on a table's commits carry their own time. */
+final class InCommitTimestamps {
+    private static final String SINCE_VERSION = "delta.inCommitTimestampEnablementVersion";
+    private static final String SINCE_TIMESTAMP = "delta.inCommitTimestampEnablementTimestamp";
+
+    private InCommitTimestamps() {}
+
+    /** The state to commit after {@code base}, with the properties that go with turning the feature on or off. */
+    static TableState recordSwitch(Snapshot base, TableState changed, CommitInfo commit) {
+        boolean on = changed.isActive(TableFeature.IN_COMMIT_TIMESTAMP);
+        if (on == base.state().isActive(TableFeature.IN_COMMIT_TIMESTAMP)) {
+            return changed;
+        }
+        Map<String, String> properties = new LinkedHashMap<>(changed.metadata().configuration());
+        if (on) {
+            properties.put(SINCE_VERSION, Long.toString(base.version() + 1));
+            properties.put(
+                    SINCE_TIMESTAMP, Long.toString(commit.inCommitTimestamp().orElseThrow()));
+        } else {
+            properties.remove(SINCE_VERSION);
+            properties.remove(SINCE_TIMESTAMP);
+        }
+        return changed.withMetadata(changed.metadata().withConfiguration(properties));
+    }
+}

@@ -1,0 +1,36 @@
+package io.flinkdelta.log;
+
+import io.flinkdelta.schema.DeltaType.Struct;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Answers questions about the data files of one version, without holding them in memory. */
+public record LiveFiles(DeltaLog log, Snapshot snapshot) {
+
+    public boolean isEmpty() throws IOException {
+        AtomicBoolean found = new AtomicBoolean();
+        log.replayFiles(snapshot.version(), file -> found.compareAndSet(false, file instanceof AddFile));
+        return !found.get();
+    }
+
+    /** The partitions that have files and the given values, each as its values in the order of the partition columns. */
+    public Set<List<Optional<String>>> partitions(Map<String, @Nullable String> values) throws IOException {
+        TableState table = snapshot.state();
+        Struct columns = table.physical(table.partitionSchema());
+        Predicate<AddFile> isWanted = new Overwrite(values, false).selector(table, List.of());
+        Set<List<Optional<String>>> partitions = new HashSet<>();
+        log.replayFiles(snapshot.version(), action -> {
+            if (action instanceof AddFile file && isWanted.test(file)) {
+                partitions.add(Overwrite.valuesOf(file, columns));
+            }
+        });
+        return partitions;
+    }
+}

@@ -1,0 +1,265 @@
+package io.flinkdelta.table.catalog;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.Json;
+import io.flinkdelta.log.ColumnChanges;
+import io.flinkdelta.log.TableState;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.FlinkTypes;
+import io.flinkdelta.schema.LogicalTypes;
+import io.flinkdelta.table.catalog.FlinkSchema.Computed;
+import io.flinkdelta.table.catalog.FlinkSchema.PrimaryKey;
+import io.flinkdelta.table.catalog.FlinkSchema.Watermark;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.apache.flink.table.catalog.Column;
+import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.catalog.TableChange;
+import org.apache.flink.table.catalog.TableChange.ColumnPosition;
+import org.apache.flink.table.catalog.UniqueConstraint;
+import org.apache.flink.table.catalog.WatermarkSpec;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
+
+/** Changes the log's columns and the {@link FlinkSchema} together, so that they stay in step. */
+final class SchemaEditor {
+    private final List<String> order;
+    private final Map<String, LogicalType> declared = new HashMap<>();
+    private final Map<String, Computed> computed = new HashMap<>();
+    private TableState table;
+    private @Nullable Watermark watermark;
+    private @Nullable PrimaryKey primaryKey;
+
+    SchemaEditor(TableState table) {
+        FlinkSchema stored = FlinkSchema.of(table);
+        Struct columns = table.metadata().parseSchema();
+        this.table = table;
+        this.order = stored.order(columns);
+        this.watermark = stored.watermark();
+        this.primaryKey = stored.primaryKey();
+        columns.fields().forEach(column -> declared.put(column.name(), stored.typeOf(column)));
+        stored.computed().forEach(column -> computed.put(column.name(), column));
+    }
+
+    /** Gives a new table, which has the physical columns of a schema, the rest of it. */
+    static TableState complete(TableState table, ResolvedSchema schema) {
+        SchemaEditor editor = new SchemaEditor(table);
+        editor.order.clear();
+        for (Column column : schema.getColumns()) {
+            editor.order.add(column.getName());
+            editor.declare(column);
+        }
+        schema.getWatermarkSpecs().forEach(editor::setWatermark);
+        schema.getPrimaryKey().ifPresent(editor::setPrimaryKey);
+        return editor.finish();
+    }
+
+    /** The physical ones of some columns, with their comments. */
+    static RowType rowType(List<Column> columns) {
+        return new RowType(columns.stream()
+                .filter(Column::isPhysical)
+                .map(column -> new RowType.RowField(
+                        column.getName(),
+                        column.getDataType().getLogicalType(),
+                        column.getComment().orElse(null)))
+                .toList());
+    }
+
+    static DeltaException noBuckets() {
+        return new DeltaException("Delta has no buckets. Remove the distribution, and use PARTITIONED BY.");
+    }
+
+    void apply(TableChange change) {
+        if (change instanceof TableChange.AddColumn add) {
+            add(add.getColumn(), add.getPosition());
+        } else if (change instanceof TableChange.DropColumn drop) {
+            drop(drop.getColumnName());
+        } else if (change instanceof TableChange.ModifyColumnName rename) {
+            rename(rename.getOldColumnName(), rename.getNewColumnName());
+        } else if (change instanceof TableChange.ModifyColumn modify) {
+            modify(modify.getOldColumn(), modify.getNewColumn());
+            move(modify.getNewColumn().getName(), modify.getNewPosition());
+        } else if (change instanceof TableChange.AddWatermark add) {
+            setWatermark(add.getWatermark());
+        } else if (change instanceof TableChange.ModifyWatermark modify) {
+            setWatermark(modify.getNewWatermark());
+        } else if (change instanceof TableChange.DropWatermark) {
+            watermark = null;
+        } else if (change instanceof TableChange.AddUniqueConstraint add) {
+            setPrimaryKey(add.getConstraint());
+        } else if (change instanceof TableChange.ModifyUniqueConstraint modify) {
+            setPrimaryKey(modify.getNewConstraint());
+        } else if (change instanceof TableChange.DropConstraint) {
+            primaryKey = null;
+        } else if (change instanceof TableChange.AddDistribution) {
+            throw noBuckets();
+        } else {
+            throw new DeltaException("the change " + change + " is not supported. Make it in a new table.");
+        }
+    }
+
+    /** The table with all changes, and with the Flink-only parts in its property. */
+    TableState finish() {
+        Map<String, String> types = new TreeMap<>();
+        for (Field column : table.metadata().parseSchema().fields()) {
+            LogicalType type = LogicalTypes.of(column, declared.get(column.name()));
+            if (userOf(column.name()).isPresent() || !type.equals(LogicalTypes.of(column, null))) {
+                types.put(column.name(), type.copy(true).asSerializableString());
+            }
+        }
+        List<Computed> placed = new ArrayList<>();
+        for (String name : order) {
+            Computed column = computed.get(name);
+            if (column != null) {
+                placed.add(new Computed(name, column.expression(), column.comment(), order.indexOf(name)));
+            }
+        }
+        FlinkSchema parts = new FlinkSchema(types, placed, watermark, primaryKey);
+        return StoredOptions.withProperty(
+                ColumnChanges.reorder(table, order),
+                FlinkSchema.PROPERTY,
+                parts.equals(FlinkSchema.NONE) ? null : Json.write(parts));
+    }
+
+    private void add(Column column, @Nullable ColumnPosition position) {
+        requireFree(column.getName());
+        if (column.isPhysical()) {
+            table = ColumnChanges.add(table, toField(column));
+        }
+        declare(column);
+        order.add(column.getName());
+        move(column.getName(), position);
+    }
+
+    private void drop(String name) {
+        requireUnused(name);
+        if (primaryKey != null && primaryKey.columns().contains(name)) {
+            throw new DeltaException("the column '" + name + "' is in the primary key. First drop that.");
+        }
+        if (computed.remove(name) == null) {
+            table = ColumnChanges.drop(table, name);
+        }
+        order.remove(name);
+    }
+
+    private void rename(String name, String newName) {
+        requireUnused(name);
+        requireFree(newName);
+        if (computed.containsKey(name)) {
+            computed.put(newName, computed.remove(name));
+        } else {
+            table = ColumnChanges.rename(table, name, newName);
+            declared.put(newName, declared.remove(name));
+        }
+        order.set(order.indexOf(name), newName);
+        if (primaryKey != null) {
+            primaryKey = new PrimaryKey(
+                    primaryKey.name(),
+                    primaryKey.columns().stream()
+                            .map(key -> key.equals(name) ? newName : key)
+                            .toList());
+        }
+    }
+
+    /** Takes over only what differs between the two, since the table may have changed since they were read. */
+    private void modify(Column before, Column after) {
+        String name = before.getName();
+        requireExists(name);
+        if (computed.containsKey(name) == after.isPhysical()) {
+            throw new DeltaException(
+                    "the column '" + name + "' cannot change between stored and computed. Drop it, and add it anew.");
+        } else if (!after.isPhysical()) {
+            declare(after);
+            return;
+        }
+        if (!after.getComment().equals(before.getComment())) {
+            table = ColumnChanges.comment(table, name, after.getComment().orElse(""));
+        }
+        LogicalType type = before.getDataType().getLogicalType();
+        if (!type.equals(after.getDataType().getLogicalType())) {
+            // What only Flink sees, such as a timestamp's precision, may change.
+            if (!LogicalTypes.of(toField(before), null).equals(LogicalTypes.of(toField(after), null))) {
+                throw new DeltaException("the column '" + name + "' cannot change from " + type + " to "
+                        + after.getDataType() + ". Repeat its type as it is; or, to widen it, set"
+                        + " 'delta.enableTypeWidening' and insert with 'schema-mode' = 'merge'.");
+            }
+            declare(after);
+        }
+    }
+
+    private void move(String name, @Nullable ColumnPosition position) {
+        if (position != null) {
+            order.remove(name);
+            order.add(position instanceof TableChange.After after ? requireExists(after.column()) + 1 : 0, name);
+        }
+    }
+
+    private void declare(Column column) {
+        String name = column.getName();
+        if (column instanceof Column.ComputedColumn formula) {
+            String sql = formula.getExpression().asSerializableString();
+            computed.put(name, new Computed(name, sql, column.getComment().orElse(null), 0));
+        } else if (column.isPhysical()) {
+            declared.put(name, column.getDataType().getLogicalType());
+        } else {
+            throw new DeltaException(
+                    "the column '" + name + "' is a METADATA column, and this connector offers none. Remove it.");
+        }
+    }
+
+    private void setWatermark(WatermarkSpec spec) {
+        requireExists(spec.getRowtimeAttribute());
+        watermark = new Watermark(
+                spec.getRowtimeAttribute(), spec.getWatermarkExpression().asSerializableString());
+    }
+
+    private void setPrimaryKey(UniqueConstraint key) {
+        for (String name : key.getColumns()) {
+            if (ColumnChanges.existing(table, name).nullable()) {
+                throw new DeltaException("the column '" + name + "' may hold nulls, so it cannot be in a primary key."
+                        + " Choose NOT NULL columns, or declare the key when you create a table.");
+            }
+        }
+        primaryKey = new PrimaryKey(key.getName(), key.getColumns());
+    }
+
+    /** The expression that relies on a column, in words. */
+    private Optional<String> userOf(String name) {
+        return watermark != null && watermark.uses(name)
+                ? Optional.of("the watermark")
+                : computed.entrySet().stream()
+                        .filter(column -> FlinkSchema.reads(column.getValue().expression(), name))
+                        .map(column -> "the computed column '" + column.getKey() + "'")
+                        .findFirst();
+    }
+
+    private void requireUnused(String name) {
+        userOf(name).ifPresent(user -> {
+            throw new DeltaException("the column '" + name + "' is used by " + user + ". First drop that.");
+        });
+    }
+
+    private void requireFree(String name) {
+        if (order.contains(name)) {
+            throw new DeltaException("it has a column '" + name + "' already. Choose another name.");
+        }
+    }
+
+    /** Returns the column's index. */
+    private int requireExists(String name) {
+        if (!order.contains(name)) {
+            throw new DeltaException("it has no column '" + name + "'. Choose among " + order + ".");
+        }
+        return order.indexOf(name);
+    }
+
+    private static Field toField(Column column) {
+        return FlinkTypes.toDelta(rowType(List.of(column))).fields().get(0);
+    }
+}

@@ -1,0 +1,128 @@
+package io.flinkdelta.table.catalog;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.PropertyChanges;
+import io.flinkdelta.log.TableRules;
+import io.flinkdelta.log.TableState;
+import io.flinkdelta.sink.DeltaOptions;
+import io.flinkdelta.table.DeltaTableFactory;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.flink.table.factories.FactoryUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps a WITH clause in a table's metadata. Only listed options get in or out, so no credential does. */
+final class StoredOptions {
+    static final String FLINK_PREFIX = "flink.";
+
+    private static final String OPTION_PREFIX = FLINK_PREFIX + "option.";
+    private static final String DELTA_PREFIX = "delta.";
+    private static final String GENERATED_PREFIX = "generated.";
+    /** Flink has no statement that changes a table's comment, so this key stands in for one. */
+    private static final String COMMENT = "comment";
+
+    /** The options for recovery are left out: they are meant for one start of one job. */
+    private static final List<String> SINK_OPTIONS = List.of(
+            DeltaOptions.SCHEMA_MODE.key(),
+            DeltaOptions.TIME_ZONE.key(),
+            DeltaOptions.FILE_SIZE.key(),
+            DeltaOptions.BUFFER_MEMORY.key(),
+            DeltaOptions.OVERWRITE_MODE.key(),
+            FactoryUtil.SINK_PARALLELISM.key());
+
+    private StoredOptions() {}
+
+    /** The clause that declares a table as it is. */
+    static Map<String, String> clause(TableState table) {
+        Map<String, String> clause = sinkOptions(table);
+        clause.put(FactoryUtil.CONNECTOR.key(), DeltaTableFactory.IDENTIFIER);
+        table.metadata().configuration().forEach((key, value) -> {
+            if (value != null && PropertyChanges.isSettable(key)) {
+                clause.put(key, value);
+            }
+        });
+        TableRules rules = new TableRules(table);
+        table.metadata()
+                .parseSchema()
+                .fields()
+                .forEach(column ->
+                        rules.generation(column).ifPresent(sql -> clause.put(GENERATED_PREFIX + column.name(), sql)));
+        return clause;
+    }
+
+    /** A clause without the properties that the table has anyway, some of which a user could not have typed. */
+    static Map<String, String> withoutProperties(Map<String, String> clause, TableState table) {
+        Map<String, String> rest = new TreeMap<>(clause);
+        table.metadata().configuration().forEach((key, value) -> {
+            if (PropertyChanges.isSettable(key)) {
+                rest.remove(key, value);
+            }
+        });
+        return rest;
+    }
+
+    static Map<String, String> sinkOptions(TableState table) {
+        Map<String, String> options = new TreeMap<>();
+        for (String key : SINK_OPTIONS) {
+            String value = table.metadata().configuration().get(OPTION_PREFIX + key);
+            if (value != null) {
+                options.put(key, value);
+            }
+        }
+        return options;
+    }
+
+    /** Gives a new table, which has the properties and generated columns of a clause, the sink's options from it. */
+    static TableState complete(TableState table, Map<String, String> clause) {
+        TableState completed = table;
+        for (Map.Entry<String, String> option : clause.entrySet()) {
+            String key = normal(option.getKey());
+            if (!key.startsWith(DELTA_PREFIX)
+                    && !key.startsWith(GENERATED_PREFIX)
+                    && !key.equals(FactoryUtil.CONNECTOR.key())) {
+                completed = withSinkOption(completed, key, option.getValue());
+            }
+        }
+        return completed;
+    }
+
+    /** Sets an option of an existing table; null removes it. */
+    static TableState change(TableState table, String typedKey, @Nullable String value) {
+        String key = normal(typedKey);
+        if (key.startsWith(DELTA_PREFIX)) {
+            return value == null
+                    ? PropertyChanges.remove(table, typedKey.strip())
+                    : PropertyChanges.set(table, typedKey.strip(), value);
+        } else if (key.startsWith(GENERATED_PREFIX)) {
+            throw new DeltaException("the option '" + typedKey + "' cannot change, because the rows from before would"
+                    + " not follow it. Declare generated columns when you create a table.");
+        } else if (key.equals(COMMENT)) {
+            return table.withMetadata(table.metadata().withDescription(value));
+        }
+        return withSinkOption(table, key, value);
+    }
+
+    /** Sets a property as it is; null removes it. */
+    static TableState withProperty(TableState table, String key, @Nullable String value) {
+        Map<String, String> properties = new LinkedHashMap<>(table.metadata().configuration());
+        properties.compute(key, (same, old) -> value);
+        return table.withMetadata(table.metadata().withConfiguration(properties));
+    }
+
+    private static TableState withSinkOption(TableState table, String key, @Nullable String value) {
+        if (!SINK_OPTIONS.contains(key)) {
+            // The value stays out of the message: it may be a secret.
+            throw new DeltaException(
+                    "the option '" + key + "' is not one that a table keeps. Use one of " + SINK_OPTIONS + " or a '"
+                            + DELTA_PREFIX + "' property; give any other to one INSERT, in an OPTIONS hint.");
+        }
+        return withProperty(table, OPTION_PREFIX + key, value == null ? null : value.strip());
+    }
+
+    private static String normal(String key) {
+        return key.strip().toLowerCase(Locale.ROOT);
+    }
+}

@@ -1,0 +1,186 @@
+package io.flinkdelta.table.catalog;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.DeltaTable;
+import io.flinkdelta.log.LiveFiles;
+import io.flinkdelta.log.Snapshot;
+import io.flinkdelta.log.TableRules;
+import io.flinkdelta.log.TableState;
+import io.flinkdelta.schema.DeltaType.Struct;
+import io.flinkdelta.schema.Field;
+import io.flinkdelta.schema.LogicalTypes;
+import io.flinkdelta.sink.DeltaSink;
+import io.flinkdelta.sink.DeltaSinkBuilder;
+import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.table.SqlOptions;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.catalog.CatalogPartitionSpec;
+import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.ResolvedCatalogTable;
+import org.apache.flink.table.catalog.TableChange;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
+
+/** One table of the catalog: turns DDL into commits, and the log into DDL. */
+final class StoredTable {
+    private static final String NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__";
+
+    private final TablePath location;
+    private final DeltaTable table;
+
+    StoredTable(TablePath location) {
+        this.location = location;
+        this.table = new DeltaTable(location.open());
+    }
+
+    /** Returns false if another table got there first. */
+    boolean create(ResolvedCatalogTable ddl) throws IOException {
+        if (ddl.getDistribution().isPresent()) {
+            throw SchemaEditor.noBuckets();
+        }
+        DeltaSinkBuilder insert = insert(
+                        SchemaEditor.rowType(ddl.getResolvedSchema().getColumns()), ddl.getOptions())
+                .withPartitionColumns(ddl.getPartitionKeys().toArray(String[]::new));
+        Optional.ofNullable(ddl.getComment()).filter(text -> !text.isEmpty()).ifPresent(insert::withComment);
+        TableState state = StoredOptions.complete(insert.check(null), ddl.getOptions());
+        return table.createIfAbsent(SchemaEditor.complete(state, ddl.getResolvedSchema()));
+    }
+
+    CatalogTable describe() throws IOException {
+        TableState state = newest().state();
+        return CatalogTable.newBuilder()
+                .schema(schemaOf(state))
+                .comment(state.metadata().description())
+                .partitionKeys(state.partitionSchema().names())
+                .options(StoredOptions.clause(state))
+                .build();
+    }
+
+    /** What the sink is to make of a statement's clause, which is the table's own with any hints on top. */
+    SqlOptions options(Map<String, String> clause) throws IOException {
+        return SqlOptions.at(
+                location,
+                table.current()
+                        .map(snapshot -> StoredOptions.withoutProperties(clause, snapshot.state()))
+                        .orElse(clause));
+    }
+
+    List<CatalogPartitionSpec> partitions(Map<String, String> wanted) throws IOException {
+        Snapshot snapshot = newest();
+        List<String> columns = snapshot.state().partitionSchema().names();
+        Map<String, @Nullable String> filter = new HashMap<>();
+        wanted.forEach((column, value) -> filter.put(column, NULL_PARTITION.equals(value) ? null : value));
+        List<CatalogPartitionSpec> partitions = new ArrayList<>();
+        for (List<Optional<String>> values : new LiveFiles(table.log(), snapshot).partitions(filter)) {
+            Map<String, String> spec = new LinkedHashMap<>();
+            columns.forEach(column -> spec.put(column, values.get(spec.size()).orElse(NULL_PARTITION)));
+            partitions.add(new CatalogPartitionSpec(spec));
+        }
+        partitions.sort(Comparator.comparing(CatalogPartitionSpec::toString));
+        return partitions;
+    }
+
+    /** Commits the changes of one statement as one version, on top of whatever other writers commit meanwhile. */
+    Snapshot alter(List<TableChange> changes) throws IOException {
+        return table.alter("ALTER TABLE", before -> {
+            TableState after = apply(changes, before);
+            List<String> newConditions =
+                    new ArrayList<>(new TableRules(after).conditions().keySet());
+            newConditions.removeAll(new TableRules(before).conditions().keySet());
+            if (!newConditions.isEmpty() && hasFiles()) {
+                throw new DeltaException("it has rows, which this connector cannot check against "
+                        + newConditions.get(0) + ". Add the constraint in Spark, or when you create a table.");
+            }
+            // Only then, so that a table with rules that we cannot evaluate can still be altered otherwise.
+            Map<String, String> options = StoredOptions.sinkOptions(after);
+            if (!newConditions.isEmpty() || !options.equals(StoredOptions.sinkOptions(before))) {
+                Field row = Field.required("row", after.metadata().parseSchema());
+                insert((RowType) LogicalTypes.of(row, null), options).check(after);
+            }
+            return after;
+        });
+    }
+
+    private static TableState apply(List<TableChange> changes, TableState before) {
+        TableState state = before;
+        List<TableChange> ofSchema = new ArrayList<>();
+        for (TableChange change : changes) {
+            if (change instanceof TableChange.SetOption set) {
+                state = StoredOptions.change(state, set.getKey(), set.getValue());
+            } else if (change instanceof TableChange.ResetOption reset) {
+                state = StoredOptions.change(state, reset.getKey(), null);
+            } else {
+                ofSchema.add(change);
+            }
+        }
+        if (ofSchema.isEmpty()) {
+            return state;
+        }
+        SchemaEditor editor = new SchemaEditor(state);
+        ofSchema.forEach(editor::apply);
+        return editor.finish();
+    }
+
+    /** Whether the version that a change is being tried on has data. */
+    private boolean hasFiles() {
+        try {
+            return !new LiveFiles(table.log(), table.lastRead().orElseThrow()).isEmpty();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private DeltaSinkBuilder insert(RowType columns, Map<String, String> clause) {
+        SqlOptions options = SqlOptions.at(location, clause);
+        DeltaSinkBuilder sink = DeltaSink.forRowData(options.path(), columns);
+        options.forSink().forEach(sink::withOption);
+        return sink;
+    }
+
+    private Snapshot newest() throws IOException {
+        return table.current().orElseThrow(() -> new DeltaException("it was dropped just now. Create it again."));
+    }
+
+    private static Schema schemaOf(TableState state) {
+        FlinkSchema parts = FlinkSchema.of(state);
+        Struct columns = state.metadata().parseSchema();
+        TableRules rules = new TableRules(state);
+        Schema.Builder schema = Schema.newBuilder();
+        for (String name : parts.order(columns)) {
+            Optional<FlinkSchema.Computed> computed = parts.findComputed(name);
+            if (computed.isPresent()) {
+                schema.columnByExpression(name, computed.get().expression())
+                        .withComment(computed.get().comment());
+                continue;
+            }
+            Field column = columns.find(name).orElseThrow();
+            if (!LogicalTypes.isVoid(column.type())) {
+                // The planner lets an INSERT leave out only nullable columns. The writer still enforces NOT NULL.
+                boolean omittable = column.nullable() || (isFilledIn(column, rules) && !parts.isKey(name));
+                LogicalType type = parts.typeOf(column).copy(omittable);
+                schema.column(name, DataTypes.of(type))
+                        .withComment(column.text(Field.COMMENT).orElse(null));
+            }
+        }
+        Optional.ofNullable(parts.watermark()).ifPresent(mark -> schema.watermark(mark.column(), mark.expression()));
+        Optional.ofNullable(parts.primaryKey()).ifPresent(key -> schema.primaryKeyNamed(key.name(), key.columns()));
+        return schema.build();
+    }
+
+    private static boolean isFilledIn(Field column, TableRules rules) {
+        return rules.generation(column).isPresent()
+                || rules.identity(column).isPresent()
+                || rules.defaultValue(column).isPresent();
+    }
+}

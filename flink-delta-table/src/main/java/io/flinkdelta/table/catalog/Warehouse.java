@@ -1,0 +1,162 @@
+package io.flinkdelta.table.catalog;
+
+import io.flinkdelta.DeltaException;
+import io.flinkdelta.log.TableFolder;
+import io.flinkdelta.storage.Storage;
+import io.flinkdelta.storage.Storage.Kind;
+import io.flinkdelta.storage.TablePath;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import org.apache.flink.table.catalog.ObjectPath;
+
+/**
+ * The folders {@code <database>/<table>} under one root. A name counts only if its parent's listing has it as a real
+ * folder, so none leads outside, and letter case matters alike on every file system.
+ */
+final class Warehouse {
+    private static final Pattern NAME = Pattern.compile("(?![._\\s])[^/\\\\:\\p{Cntrl}]+(?<![.\\s])");
+
+    private final TablePath root;
+    private final Storage storage;
+
+    Warehouse(TablePath root) {
+        this.root = root;
+        this.storage = root.open();
+    }
+
+    /** A table's partition folders must not pass for databases. */
+    void requireNotATable() throws IOException {
+        if (new TableFolder(storage).holdsTable()) {
+            throw new DeltaException("the warehouse '" + root
+                    + "' is itself a Delta table. Name the folder two levels above your tables.");
+        }
+    }
+
+    List<String> databases() throws IOException {
+        return folders("", false);
+    }
+
+    boolean hasDatabase(String name) throws IOException {
+        return hasFolder("", name) && !folder(name).holdsTable();
+    }
+
+    void createDatabase(String name) throws IOException {
+        requireRoomForDatabase(name);
+        storage.createFolder(name);
+    }
+
+    /** Deletes a database with its tables; or nothing at all, if it holds anything else. */
+    void dropDatabase(String name) throws IOException {
+        List<String> tables = tables(name);
+        Set<String> others = new TreeSet<>(storage.entries(name).keySet());
+        tables.forEach(others::remove);
+        if (!others.isEmpty()) {
+            throw new DeltaException("the database '" + name + "' holds " + others
+                    + ", which are not Delta tables, so nothing was deleted. Move them out of '" + root.child(name)
+                    + "'.");
+        }
+        for (String table : tables) {
+            dropTable(new ObjectPath(name, table));
+        }
+        storage.delete(name);
+    }
+
+    List<String> tables(String database) throws IOException {
+        return hasDatabase(database) ? folders(database + "/", true) : List.of();
+    }
+
+    Optional<TablePath> find(ObjectPath table) throws IOException {
+        return hasDatabase(table.getDatabaseName())
+                        && hasFolder(table.getDatabaseName(), table.getObjectName())
+                        && folder(pathOf(table)).holdsTable()
+                ? Optional.of(root.child(pathOf(table)))
+                : Optional.empty();
+    }
+
+    /** Where a new table goes. Refuses a place that something else has taken. */
+    TablePath placeFor(ObjectPath table) throws IOException {
+        requireRoomForDatabase(table.getDatabaseName());
+        requireRoom(table.getDatabaseName() + "/", table.getObjectName());
+        TablePath place = root.child(pathOf(table));
+        if (!folder(pathOf(table)).hasNoOtherContent()) {
+            throw new DeltaException("its folder '" + place
+                    + "' has content that is not a Delta table. Move that away, or choose another name.");
+        }
+        return place;
+    }
+
+    /** Returns whether there was such a table. */
+    boolean dropTable(ObjectPath table) throws IOException {
+        boolean found = find(table).isPresent();
+        if (found) {
+            folder(pathOf(table)).clear();
+            storage.delete(pathOf(table));
+        }
+        return found;
+    }
+
+    static void requireValid(String name) {
+        if (!NAME.matcher(name).matches()) {
+            throw new DeltaException("the name '" + name + "' cannot be a folder of the warehouse. Choose one without"
+                    + " slashes, colons or control characters, that neither starts with '.', '_' or a space"
+                    + " nor ends with '.' or a space.");
+        }
+    }
+
+    private void requireRoomForDatabase(String name) throws IOException {
+        requireRoom("", name);
+        if (folder(name).holdsTable()) {
+            throw new DeltaException("the folder '" + root.child(name)
+                    + "' is a Delta table, so it cannot be a database. Choose another name.");
+        }
+    }
+
+    private void requireRoom(String prefix, String name) throws IOException {
+        requireValid(name);
+        Map<String, Kind> entries = storage.entries(prefix);
+        if (entries.get(name) == Kind.FOLDER) {
+            return;
+        }
+        for (String other : entries.keySet()) {
+            if (other.equalsIgnoreCase(name)) {
+                throw new DeltaException(
+                        "the name '" + name + "' is taken by '" + root.child(prefix + other) + "', which "
+                                + (other.equals(name) ? "is a file or a symbolic link" : "differs only in case")
+                                + ". Choose another name.");
+            }
+        }
+    }
+
+    private boolean hasFolder(String parent, String name) throws IOException {
+        return isVisibleFolder(name, storage.entries(parent));
+    }
+
+    private List<String> folders(String prefix, boolean withTable) throws IOException {
+        Map<String, Kind> entries = storage.entries(prefix);
+        List<String> names = new ArrayList<>();
+        for (String name : entries.keySet()) {
+            if (isVisibleFolder(name, entries) && folder(prefix + name).holdsTable() == withTable) {
+                names.add(name);
+            }
+        }
+        return names;
+    }
+
+    private static boolean isVisibleFolder(String name, Map<String, Kind> entries) {
+        return entries.get(name) == Kind.FOLDER && NAME.matcher(name).matches();
+    }
+
+    private TableFolder folder(String path) {
+        return new TableFolder(root.child(path).open());
+    }
+
+    private static String pathOf(ObjectPath table) {
+        return table.getDatabaseName() + "/" + table.getObjectName();
+    }
+}
