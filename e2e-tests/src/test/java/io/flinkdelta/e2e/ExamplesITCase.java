@@ -1,5 +1,6 @@
 package io.flinkdelta.e2e;
 
+import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkdelta.e2e.support.Engines;
@@ -8,10 +9,13 @@ import io.flinkdelta.e2e.support.Processes;
 import io.flinkdelta.e2e.support.Spark;
 import io.flinkdelta.e2e.support.TableTest;
 import io.flinkdelta.examples.DataStreamExample;
+import io.flinkdelta.examples.GeneratedPartitionsExample;
+import io.flinkdelta.examples.SchemaEvolutionExample;
 import io.flinkdelta.examples.StreamToDelta;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.stream.Stream;
@@ -61,5 +65,24 @@ class ExamplesITCase extends TableTest {
         DataStreamExample.main(new String[] {table.toString()});
 
         assertThat(Kernel.read(table)).hasSize(1000).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void theSchemaEvolutionExampleAddsAColumn() throws Exception {
+        SchemaEvolutionExample.main(new String[] {table.toString()});
+
+        Engines.assertAllRead(table, List.of(row(1, "tea", null), row(2, "jam", null), row(3, "rye", "SPRING")));
+    }
+
+    @Test
+    void theGeneratedPartitionsExampleSplitsItsRowsAtMidnight() throws Exception {
+        GeneratedPartitionsExample.main(new String[] {table.toString()});
+
+        Engines.assertAllRead(
+                table,
+                List.of(
+                        row(1, Instant.parse("2024-02-29T23:59:59Z"), LocalDate.of(2024, 2, 29)),
+                        row(2, Instant.parse("2024-03-01T00:00:00Z"), LocalDate.of(2024, 3, 1))));
+        assertThat(table.resolve("event_date=2024-03-01")).isDirectory();
     }
 }
