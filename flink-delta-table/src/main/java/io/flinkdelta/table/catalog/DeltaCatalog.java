@@ -158,7 +158,7 @@ final class DeltaCatalog extends TablesOnlyCatalog {
             throws TableNotExistException {
         if (!ignoreIfNotExists || tableExists(path)) {
             StoredTable table = existing(path);
-            inTable(path, () -> table.alter(changes));
+            inTable(path, () -> table.alter(changes, newTable.getUnresolvedSchema()));
         }
     }
 

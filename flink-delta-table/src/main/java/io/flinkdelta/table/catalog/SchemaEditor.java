@@ -1,5 +1,6 @@
 package io.flinkdelta.table.catalog;
 
+import org.apache.flink.table.api.Schema;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.Json;
 import io.flinkdelta.log.ColumnChanges;
@@ -102,6 +103,14 @@ final class SchemaEditor {
         } else {
             throw new DeltaException("the change " + change + " is not supported. Make it in a new table.");
         }
+    }
+
+    /** Refuses a new expression over a column that the statement saw, and that another writer has removed since. */
+    void requireInputsAmong(Schema seen) {
+        seen.getColumns().stream()
+                .map(Schema.UnresolvedColumn::getName)
+                .filter(name -> userOf(name).isPresent())
+                .forEach(this::requireExists);
     }
 
     /** The table with all changes, and with the Flink-only parts in its property. */

@@ -92,9 +92,9 @@ final class StoredTable {
     }
 
     /** Commits the changes of one statement as one version, on top of whatever other writers commit meanwhile. */
-    Snapshot alter(List<TableChange> changes) throws IOException {
+    Snapshot alter(List<TableChange> changes, Schema seen) throws IOException {
         return table.alter("ALTER TABLE", before -> {
-            TableState after = apply(changes, before);
+            TableState after = apply(changes, seen, before);
             List<String> newConditions =
                     new ArrayList<>(new TableRules(after).conditions().keySet());
             newConditions.removeAll(new TableRules(before).conditions().keySet());
@@ -112,7 +112,7 @@ final class StoredTable {
         });
     }
 
-    private static TableState apply(List<TableChange> changes, TableState before) {
+    private static TableState apply(List<TableChange> changes, Schema seen, TableState before) {
         TableState state = before;
         List<TableChange> ofSchema = new ArrayList<>();
         for (TableChange change : changes) {
@@ -129,6 +129,7 @@ final class StoredTable {
         }
         SchemaEditor editor = new SchemaEditor(state);
         ofSchema.forEach(editor::apply);
+        editor.requireInputsAmong(seen);
         return editor.finish();
     }
 

@@ -1,5 +1,8 @@
 package io.flinkdelta.table.catalog;
 
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
+import java.nio.file.AccessDeniedException;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.TableFolder;
 import io.flinkdelta.storage.Storage;
@@ -20,6 +23,7 @@ import org.apache.flink.table.catalog.ObjectPath;
  * folder, so none leads outside, and letter case matters alike on every file system.
  */
 final class Warehouse {
+    private static final Logger LOG = LoggerFactory.getLogger(Warehouse.class);
     private static final Pattern NAME = Pattern.compile("(?![._\\s])[^/\\\\:\\p{Cntrl}]+(?<![.\\s])");
 
     private final TablePath root;
@@ -141,8 +145,13 @@ final class Warehouse {
         Map<String, Kind> entries = storage.entries(prefix);
         List<String> names = new ArrayList<>();
         for (String name : entries.keySet()) {
-            if (isVisibleFolder(name, entries) && folder(prefix + name).holdsTable() == withTable) {
-                names.add(name);
+            try {
+                if (isVisibleFolder(name, entries) && folder(prefix + name).holdsTable() == withTable) {
+                    names.add(name);
+                }
+            } catch (AccessDeniedException e) {
+                // Such as a volume's lost+found, which must not hide its neighbours.
+                LOG.warn("Passing over a folder that cannot be read: {}", e.getFile());
             }
         }
         return names;

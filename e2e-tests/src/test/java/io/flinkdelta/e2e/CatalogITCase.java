@@ -1,0 +1,322 @@
+package io.flinkdelta.e2e;
+
+import static io.flinkdelta.e2e.support.Rows.row;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.flinkdelta.e2e.support.Cluster;
+import io.flinkdelta.e2e.support.Engines;
+import io.flinkdelta.e2e.support.FaultyStorage;
+import io.flinkdelta.e2e.support.FaultyStorage.Step;
+import io.flinkdelta.e2e.support.Kernel;
+import io.flinkdelta.e2e.support.Log;
+import io.flinkdelta.e2e.support.Spark;
+import io.flinkdelta.e2e.support.TableTest;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.util.CollectionUtil;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The catalog as SQL users meet it, beside other engines on the same tables. */
+class CatalogITCase extends TableTest {
+    private static final String MAPPED = "'delta.columnMapping.mode' = 'name'";
+
+    private Path warehouse;
+    private TableEnvironment sql;
+
+    @BeforeEach
+    void useCatalog() throws Exception {
+        warehouse = folder.resolve("lake");
+        table = warehouse.resolve("default/t");
+        log = new Log(table);
+        sql = session();
+    }
+
+    private TableEnvironment session() throws Exception {
+        TableEnvironment session = Cluster.sql("table.local-time-zone", "UTC");
+        session.executeSql("CREATE CATALOG lake WITH ('type' = 'delta-catalog', 'warehouse' = '"
+                + FaultyStorage.uri(warehouse) + "')");
+        session.useCatalog("lake");
+        return session;
+    }
+
+    private void run(String... statements) throws Exception {
+        Cluster.execute(sql, table, statements);
+    }
+
+    private List<String> show(String statement) {
+        return CollectionUtil.iteratorToList(sql.executeSql(statement).collect()).stream()
+                .map(row -> String.valueOf(row.getField(0)))
+                .toList();
+    }
+
+    private ResolvedSchema schema() {
+        return sql.from("t").getResolvedSchema();
+    }
+
+    private void refused(String statement, String... words) {
+        long before = log.latest();
+        Throwable failure = catchThrowable(() -> run(statement));
+        assertThat(failure).as(statement).isNotNull();
+        while (failure.getCause() != null) {
+            failure = failure.getCause();
+        }
+        assertThat(failure).as(statement).hasMessageContainingAll(words);
+        assertThat(log.latest()).as(statement).isEqualTo(before);
+    }
+
+    /** Lets a rival take the version that the next commit is about to write. */
+    private void beforeNextCommit(String statement) {
+        FaultyStorage.hook(table, call -> {
+            if (call.step() == Step.BEFORE_FINISH) {
+                FaultyStorage.heal(table);
+                Cluster.execute(session(), table, statement);
+            }
+        });
+    }
+
+    @Test
+    void whatOnlyFlinkHasSurvivesARoundTrip() throws Exception {
+        String columns = """
+                (id BIGINT COMMENT 'the key', twice AS id * 2 COMMENT 'it''s double', seen AS PROCTIME(),
+                 r ROW<ts TIMESTAMP(3), n INT>, `odd``one` ARRAY<DECIMAL(5, 2) NOT NULL>, m MAP<STRING, BYTES>,
+                 ts AS r.ts, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND, PRIMARY KEY (id) NOT ENFORCED)""";
+        run(
+                "CREATE TABLE t " + columns + " COMMENT 'events' WITH ('Schema-Mode' = 'merge', " + MAPPED + ")",
+                "CREATE TEMPORARY TABLE declared " + columns + " WITH ('connector' = 'datagen')");
+        String declared = sql.from("declared").getResolvedSchema().toString();
+        sql = session();
+
+        assertThat(schema()).hasToString(declared);
+        assertThat(show("DESCRIBE t")).containsExactly("id", "twice", "seen", "r", "odd`one", "m", "ts");
+        assertThat(show("SHOW CREATE TABLE t").get(0)).contains("'schema-mode' = 'merge'", "'events'", MAPPED);
+        assertThat(Kernel.snapshot(table).getSchema().fieldNames()).containsExactly("id", "r", "odd`one", "m");
+        refused("INSERT INTO t (id) VALUES (1)", "primary key");
+        run("CREATE TABLE copied LIKE t");
+        assertThat(sql.from("copied").getResolvedSchema()).hasToString(declared);
+    }
+
+    @Test
+    void generatedPartitionsFollowTheStoredZoneAndAreListed() throws Exception {
+        run("""
+                CREATE TABLE t (id INT, ts TIMESTAMP_LTZ(3) NOT NULL, dt DATE NOT NULL, kind STRING,
+                  WATERMARK FOR ts AS ts) PARTITIONED BY (dt, kind)
+                WITH ('generated.dt' = 'CAST(ts AS DATE)', 'expression.time-zone' = '-02:00', %s)""".formatted(MAPPED));
+        run("INSERT INTO t (id, ts, kind) VALUES (1, TO_TIMESTAMP_LTZ(0, 3), 'a'),"
+                + " (2, TO_TIMESTAMP_LTZ(7200000, 3), CAST(NULL AS STRING))");
+
+        assertThat(Kernel.read(table))
+                .containsExactlyInAnyOrder(
+                        row(1, Instant.EPOCH, LocalDate.of(1969, 12, 31), "a"),
+                        row(2, Instant.ofEpochSecond(7200), LocalDate.EPOCH, null));
+        assertThat(Kernel.snapshot(table).getSchema().get("dt").isNullable()).isFalse();
+        assertThat(show("SHOW PARTITIONS t"))
+                .containsExactly("dt=1969-12-31/kind=a", "dt=1970-01-01/kind=__HIVE_DEFAULT_PARTITION__");
+        assertThat(show("SHOW PARTITIONS t PARTITION (kind = 'a')")).containsExactly("dt=1969-12-31/kind=a");
+    }
+
+    @Test
+    void createAsSelectTakesThePlannersTypes() throws Exception {
+        run(
+                "CREATE TABLE t WITH ('delta.appendOnly' = 'TRUE') AS SELECT 1 AS id, 'abc' AS s, ROW(1, 'x') AS r",
+                "INSERT INTO t VALUES (2, 'much longer', ROW(2, 'yy'))");
+
+        assertThat(Kernel.read(table))
+                .containsExactlyInAnyOrder(row(1, "abc", row(1, "x")), row(2, "much longer", row(2, "yy")));
+    }
+
+    @Test
+    void aTableOfSparksNeedsNoDdlAndBothKeepWritingAfterEachAlter() throws Exception {
+        Spark.sql(
+                table,
+                "CREATE TABLE $table (id INT, old STRING, r STRUCT<a: INT>, n INT NOT NULL DEFAULT 7) USING delta"
+                        + " TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported', 'team' = 'x')");
+        run(
+                "INSERT INTO t (id, `old`, r) VALUES (1, 'a', ROW(1))",
+                "ALTER TABLE t SET (" + MAPPED + ", 'delta.enableInCommitTimestamps' = 'true', 'comment' = 'ours')");
+        long enabled = log.latest();
+        JsonNode properties = log.last("metaData").get("configuration");
+        assertThat(properties.get("delta.inCommitTimestampEnablementVersion").asLong()).isEqualTo(enabled);
+        assertThat(properties.get("delta.inCommitTimestampEnablementTimestamp").asLong())
+                .isEqualTo(log.last("commitInfo").get("inCommitTimestamp").asLong());
+        assertThat(log.actions(enabled, "protocol")).hasSize(1);
+
+        run(
+                "ALTER TABLE t RENAME `old` TO `new name`",
+                "ALTER TABLE t DROP id",
+                "ALTER TABLE t ADD id BIGINT COMMENT 'again' FIRST",
+                "ALTER TABLE t MODIFY `new name` STRING COMMENT 'renamed'",
+                "ALTER TABLE t SET ('delta.enableDeletionVectors' = 'true', 'delta.enableChangeDataFeed' = 'true')",
+                "INSERT INTO t VALUES (2, 'b', ROW(2), 2)");
+        Spark.sql(table, "INSERT INTO $table VALUES (3, 'c', struct(3), 3)");
+
+        List<List<Object>> rows = List.of(row(null, "a", row(1), 7), row(2L, "b", row(2), 2), row(3L, "c", row(3), 3));
+        Engines.assertSameRows("Kernel", Kernel.read(table), rows);
+        Engines.assertSameRows("Spark", Spark.sql(table, "SELECT * FROM $table"), rows);
+        assertThat(schema().getColumn("new name").orElseThrow().getComment()).contains("renamed");
+        assertThat(log.last("metaData").get("description").asText()).isEqualTo("ours");
+        assertThat(Kernel.snapshot(table).getTableProperties()).containsEntry("team", "x");
+    }
+
+    @Test
+    void anIdentityColumnCanBeLeftOutAndItsTableCanGetColumnMapping() throws Exception {
+        run("CREATE TABLE t (id BIGINT NOT NULL, v INT)");
+        log.append("{\"protocol\":{\"minReaderVersion\":1,\"minWriterVersion\":6}}");
+        log.alter(metadata -> metadata.put(
+                "schemaString",
+                metadata.get("schemaString")
+                        .asText()
+                        .replaceFirst("\\{}", "{\"delta.identity.start\":5,\"delta.identity.step\":1}")));
+
+        run("INSERT INTO t (v) VALUES (1)", "ALTER TABLE t SET (" + MAPPED + ")", "ALTER TABLE t RENAME v TO w");
+
+        assertThat(log.last("protocol").get("minReaderVersion").asInt()).isEqualTo(2);
+        assertThat(Kernel.read(table)).containsExactly(row(5L, 1));
+    }
+
+    @Test
+    void theLogsColumnsWinAfterSparkOrAMergeChangesThem() throws Exception {
+        run("""
+                CREATE TABLE t (a INT, b INT, ts TIMESTAMP_LTZ(3), a2 AS a * 2, b2 AS b * 2, c AS 1,
+                  WATERMARK FOR ts AS ts, PRIMARY KEY (a) NOT ENFORCED) WITH (%s)""".formatted(MAPPED));
+        Spark.sql(table, "ALTER TABLE $table RENAME COLUMN a TO z");
+        Spark.sql(table, "ALTER TABLE $table ADD COLUMN c STRING");
+        assertThat(schema().getColumnNames()).containsExactly("z", "b", "ts", "c", "b2");
+        assertThat(schema().getPrimaryKey()).isEmpty();
+        assertThat(schema().getWatermarkSpecs()).hasSize(1);
+
+        Spark.sql(table, "ALTER TABLE $table DROP COLUMN ts");
+        run(
+                "CREATE TEMPORARY TABLE wider (z INT, d INT)"
+                        + " WITH ('connector' = 'delta', 'path' = '$path', 'schema-mode' = 'merge')",
+                "INSERT INTO wider VALUES (1, 2)");
+        assertThat(schema().getColumnNames()).containsExactly("z", "b", "c", "d", "b2");
+        assertThat(schema().getWatermarkSpecs()).isEmpty();
+
+        run(
+                "ALTER TABLE t ADD (ts TIMESTAMP_LTZ(6), z2 AS z + 1 FIRST, PRIMARY KEY (z) NOT ENFORCED)",
+                "ALTER TABLE t MODIFY ts TIMESTAMP_LTZ(3)",
+                "ALTER TABLE t ADD WATERMARK FOR ts AS ts",
+                "ALTER TABLE t RENAME b2 TO twice");
+        assertThat(schema().getColumnNames()).containsExactly("z2", "z", "b", "c", "d", "twice", "ts");
+        assertThat(schema().getWatermarkSpecs()).hasSize(1);
+        assertThat(schema().getPrimaryKey()).isPresent();
+    }
+
+    @Test
+    void anAlterBuildsOnWhatARivalCommitsFirst() throws Exception {
+        run("CREATE TABLE t (id INT, v INT) WITH (" + MAPPED + ")");
+
+        beforeNextCommit("ALTER TABLE t ADD (theirs INT, `one` AS 1)");
+        run("ALTER TABLE t ADD (ours INT, two AS 2)");
+        assertThat(schema().getColumnNames()).containsExactly("id", "v", "theirs", "one", "ours", "two");
+
+        beforeNextCommit("ALTER TABLE t ADD twice AS v * 2");
+        assertThatThrownBy(() -> run("ALTER TABLE t DROP v")).rootCause().hasMessageContaining("'twice'");
+
+        beforeNextCommit("ALTER TABLE t DROP theirs");
+        assertThatThrownBy(() -> run("ALTER TABLE t ADD half AS theirs / 2")).rootCause().hasMessageContaining("no column 'theirs'");
+
+        beforeNextCommit("INSERT INTO t (id) VALUES (-1)");
+        assertThatThrownBy(() -> run("ALTER TABLE t SET ('delta.constraints.positive' = 'id > 0')"))
+                .rootCause()
+                .hasMessageContaining("it has rows");
+    }
+
+    @Test
+    void anAlterThatCannotBeDoneRightIsRefused() throws Exception {
+        run(
+                "CREATE TABLE t (id INT, a INT, g INT, s INT, c INT) WITH ('generated.g' = 'a + 1',"
+                        + " 'delta.dataSkippingStatsColumns' = 's', 'delta.clusteringColumns' = 'c')",
+                "ALTER TABLE t SET ('delta.constraints.positive' = 'id > 0')");
+        refused("ALTER TABLE t RENAME c TO d", "lake.default.t", "'c'", MAPPED);
+        refused("ALTER TABLE t SET ('delta.columnMapping.mode' = 'id')", "'none' to 'id'");
+        run("ALTER TABLE t SET (" + MAPPED + ")");
+
+        Map.ofEntries(
+                        Map.entry("ADD n INT NOT NULL", "NOT NULL"),
+                        Map.entry("ADD ID INT", "ignores case"),
+                        Map.entry("ADD tod TIME", "cannot hold"),
+                        Map.entry("ADD PRIMARY KEY (id) NOT ENFORCED", "may hold nulls"),
+                        Map.entry("MODIFY id BIGINT", "from INT to BIGINT"),
+                        Map.entry("DROP id", "id > 0"),
+                        Map.entry("RENAME a TO b", "a + 1"),
+                        Map.entry("RENAME s TO b", "dataSkippingStatsColumns"),
+                        Map.entry("DROP c", "clustered"),
+                        Map.entry("RENAME TO u", "move the folder"),
+                        Map.entry("SET ('delta.enableRowTracking' = 'true')", "backfill"),
+                        Map.entry("SET ('delta.feature.rowTracking' = 'supported')", "new table"),
+                        Map.entry("SET ('delta.constraints.bad' = 'absent > 0')", "absent"),
+                        Map.entry("SET ('delta.appendOnly' = 'maybe')", "maybe"),
+                        Map.entry("SET ('schema-mode' = 'loose')", "loose"),
+                        Map.entry("SET ('generated.s' = 'a')", "generated.s"),
+                        Map.entry("SET ('s3.secret-key' = 'hush')", "s3.secret-key"),
+                        Map.entry("RESET ('delta.columnMapping.mode')", "'name' to 'none'"),
+                        Map.entry("RESET ('delta.columnMapping.maxColumnId')", "kept by the table"))
+                .forEach((change, reason) -> refused("ALTER TABLE t " + change, reason));
+
+        run("ALTER TABLE t RESET ('delta.constraints.positive')", "ALTER TABLE t DROP id", "ALTER TABLE t RENAME c TO d");
+    }
+
+    @Test
+    void aRefusedCreateWritesNothing() throws Exception {
+        Map.of(
+                        "WITH ('connector' = 'kafka')", "'kafka'",
+                        "WITH ('path' = '$path')", "table-path",
+                        "WITH ('s3.secret-key' = 'hush')", "s3.secret-key",
+                        "WITH ('flink.schema' = '{}')", "flink.schema",
+                        "WITH ('sink.allow-replay' = 'true')", "hint",
+                        "WITH ('generated.v' = 'nonesuch(id)')", "nonesuch",
+                        "WITH ('delta.constraints.c' = 'id + 1')", "BOOLEAN",
+                        "DISTRIBUTED BY (id)", "buckets")
+                .forEach((clause, reason) -> refused("CREATE TABLE t (id INT, v INT) " + clause, reason));
+        refused("CREATE VIEW v AS SELECT 1", "TEMPORARY");
+        for (String name : List.of("..", ".", "../out", "a/b", "a\\b", ".hidden", "_delta_log", "t ")) {
+            refused("CREATE TABLE `" + name + "` (id INT)", "'" + name + "' cannot be a folder");
+            refused("CREATE DATABASE `" + name + "`", "'" + name + "' cannot be a folder");
+        }
+
+        assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void onlyDeltaTablesInsideTheWarehouseAreShownOrDeleted() throws Exception {
+        run("CREATE TABLE t (id INT)", "CREATE DATABASE db", "CREATE TABLE db.`50%25 żółć` AS SELECT 1 AS id");
+        Path db = warehouse.resolve("db");
+        Path notes = Files.writeString(Files.createDirectory(db.resolve("notes")).resolve("a.txt"), "keep");
+        Path link = Files.createSymbolicLink(db.resolve("link"), table);
+        Files.createSymbolicLink(warehouse.resolve("linked"), table.getParent());
+
+        assertThat(show("SHOW DATABASES")).containsExactly("db", "default");
+        assertThat(show("SHOW TABLES IN db")).containsExactly("50%25 żółć");
+        refused("CREATE TABLE db.notes (id INT)", "not a Delta table");
+        refused("CREATE TABLE db.link (id INT)", "symbolic link");
+        refused("CREATE TABLE T (id INT)", "only in case");
+        refused("CREATE TABLE t (id INT)", "already exists");
+        for (String name : List.of("db.notes", "db.link", "linked.t", "db.`../default/t`", "T")) {
+            refused("DROP TABLE " + name, "does not exist");
+        }
+        refused("DROP DATABASE db", "not empty");
+        refused("DROP DATABASE db CASCADE", "[link, notes]");
+        assertThat(show("SHOW TABLES IN db")).hasSize(1);
+
+        run("CREATE TABLE db.u (id INT)");
+        Files.move(link, db.resolve("u/link"));
+        Files.move(notes.getParent(), folder.resolve("notes"));
+        run("DROP DATABASE db CASCADE");
+        assertThat(db).doesNotExist();
+        assertThat(log.versions()).containsExactly(0L);
+
+        run("CREATE TABLE IF NOT EXISTS t (other INT)", "DROP TABLE t");
+        assertThat(table).doesNotExist();
+    }
+}
