@@ -258,6 +258,7 @@ class CatalogITCase extends TableTest {
                         Map.entry("SET ('delta.constraints.bad' = 'absent > 0')", "absent"),
                         Map.entry("SET ('delta.appendOnly' = 'maybe')", "maybe"),
                         Map.entry("SET ('schema-mode' = 'loose')", "loose"),
+                        Map.entry("SET ('sink.distribution' = 'even')", "even"),
                         Map.entry("SET ('generated.s' = 'a')", "generated.s"),
                         Map.entry("SET ('s3.secret-key' = 'hush')", "s3.secret-key"),
                         Map.entry("RESET ('delta.columnMapping.mode')", "'name' to 'none'"),

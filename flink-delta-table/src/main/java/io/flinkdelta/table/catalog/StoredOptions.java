@@ -31,6 +31,7 @@ final class StoredOptions {
             DeltaOptions.FILE_SIZE.key(),
             DeltaOptions.BUFFER_MEMORY.key(),
             DeltaOptions.OVERWRITE_MODE.key(),
+            DeltaOptions.DISTRIBUTION.key(),
             FactoryUtil.SINK_PARALLELISM.key());
 
     private StoredOptions() {}

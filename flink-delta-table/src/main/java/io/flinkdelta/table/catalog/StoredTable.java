@@ -28,6 +28,7 @@ import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.catalog.TableChange;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +50,7 @@ final class StoredTable {
         if (ddl.getDistribution().isPresent()) {
             throw SchemaEditor.noBuckets();
         }
-        DeltaSinkBuilder insert = insert(
+        DeltaSinkBuilder<RowData> insert = insert(
                         SchemaEditor.rowType(ddl.getResolvedSchema().getColumns()), ddl.getOptions())
                 .withPartitionColumns(ddl.getPartitionKeys().toArray(String[]::new));
         Optional.ofNullable(ddl.getComment()).filter(text -> !text.isEmpty()).ifPresent(insert::withComment);
@@ -142,9 +143,9 @@ final class StoredTable {
         }
     }
 
-    private DeltaSinkBuilder insert(RowType columns, Map<String, String> clause) {
+    private DeltaSinkBuilder<RowData> insert(RowType columns, Map<String, String> clause) {
         SqlOptions options = SqlOptions.at(location, clause);
-        DeltaSinkBuilder sink = DeltaSink.forRowData(options.path(), columns);
+        DeltaSinkBuilder<RowData> sink = DeltaSink.forRowData(options.path(), columns);
         options.forSink().forEach(sink::withOption);
         return sink;
     }
