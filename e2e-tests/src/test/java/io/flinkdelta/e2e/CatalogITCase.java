@@ -145,7 +145,8 @@ class CatalogITCase extends TableTest {
                 "ALTER TABLE t SET (" + MAPPED + ", 'delta.enableInCommitTimestamps' = 'true', 'comment' = 'ours')");
         long enabled = log.latest();
         JsonNode properties = log.last("metaData").get("configuration");
-        assertThat(properties.get("delta.inCommitTimestampEnablementVersion").asLong()).isEqualTo(enabled);
+        assertThat(properties.get("delta.inCommitTimestampEnablementVersion").asLong())
+                .isEqualTo(enabled);
         assertThat(properties.get("delta.inCommitTimestampEnablementTimestamp").asLong())
                 .isEqualTo(log.last("commitInfo").get("inCommitTimestamp").asLong());
         assertThat(log.actions(enabled, "protocol")).hasSize(1);
@@ -224,7 +225,9 @@ class CatalogITCase extends TableTest {
         assertThatThrownBy(() -> run("ALTER TABLE t DROP v")).rootCause().hasMessageContaining("'twice'");
 
         beforeNextCommit("ALTER TABLE t DROP theirs");
-        assertThatThrownBy(() -> run("ALTER TABLE t ADD half AS theirs / 2")).rootCause().hasMessageContaining("no column 'theirs'");
+        assertThatThrownBy(() -> run("ALTER TABLE t ADD half AS theirs / 2"))
+                .rootCause()
+                .hasMessageContaining("no column 'theirs'");
 
         beforeNextCommit("INSERT INTO t (id) VALUES (-1)");
         assertThatThrownBy(() -> run("ALTER TABLE t SET ('delta.constraints.positive' = 'id > 0')"))
@@ -265,7 +268,10 @@ class CatalogITCase extends TableTest {
                         Map.entry("RESET ('delta.columnMapping.maxColumnId')", "kept by the table"))
                 .forEach((change, reason) -> refused("ALTER TABLE t " + change, reason));
 
-        run("ALTER TABLE t RESET ('delta.constraints.positive')", "ALTER TABLE t DROP id", "ALTER TABLE t RENAME c TO d");
+        run(
+                "ALTER TABLE t RESET ('delta.constraints.positive')",
+                "ALTER TABLE t DROP id",
+                "ALTER TABLE t RENAME c TO d");
     }
 
     @Test
@@ -293,7 +299,8 @@ class CatalogITCase extends TableTest {
     void onlyDeltaTablesInsideTheWarehouseAreShownOrDeleted() throws Exception {
         run("CREATE TABLE t (id INT)", "CREATE DATABASE db", "CREATE TABLE db.`50%25 żółć` AS SELECT 1 AS id");
         Path db = warehouse.resolve("db");
-        Path notes = Files.writeString(Files.createDirectory(db.resolve("notes")).resolve("a.txt"), "keep");
+        Path notes =
+                Files.writeString(Files.createDirectory(db.resolve("notes")).resolve("a.txt"), "keep");
         Path link = Files.createSymbolicLink(db.resolve("link"), table);
         Files.createSymbolicLink(warehouse.resolve("linked"), table.getParent());
 

@@ -1,9 +1,6 @@
 package io.flinkdelta.e2e;
 
 import static io.flinkdelta.e2e.support.Rows.row;
-import io.flinkdelta.examples.ArrowExample;
-import java.util.stream.LongStream;
-import io.flinkdelta.e2e.support.Rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.flinkdelta.e2e.support.Engines;
@@ -11,6 +8,7 @@ import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.e2e.support.Processes;
 import io.flinkdelta.e2e.support.Spark;
 import io.flinkdelta.e2e.support.TableTest;
+import io.flinkdelta.examples.ArrowExample;
 import io.flinkdelta.examples.DataStreamExample;
 import io.flinkdelta.examples.GeneratedPartitionsExample;
 import io.flinkdelta.examples.SchemaEvolutionExample;
@@ -21,6 +19,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -63,13 +62,20 @@ class ExamplesITCase extends TableTest {
                 Spark.sql("SELECT id, kind, CAST(ts AS TIMESTAMP), CAST(dt AS DATE) FROM json.`" + sample + "`"));
     }
 
-    @Test void theArrowExampleWritesItsRows() throws Exception {
-  ArrowExample.main(new String[] {table.toString()});
+    @Test
+    void theArrowExampleWritesItsRows() throws Exception {
+        ArrowExample.main(new String[] {table.toString()});
 
-  Engines.assertSameRows("Kernel", Kernel.read(table), LongStream.range(0, 10_000).mapToObj(id -> row(id, id % 2 == 0 ? "even" : "odd")).toList());
- }
+        Engines.assertSameRows(
+                "Kernel",
+                Kernel.read(table),
+                LongStream.range(0, 10_000)
+                        .mapToObj(id -> row(id, id % 2 == 0 ? "even" : "odd"))
+                        .toList());
+    }
 
- @Test void theDataStreamExampleWritesItsRows() throws Exception {
+    @Test
+    void theDataStreamExampleWritesItsRows() throws Exception {
         DataStreamExample.main(new String[] {table.toString()});
 
         assertThat(Kernel.read(table)).hasSize(1000).doesNotHaveDuplicates();

@@ -1,6 +1,5 @@
 package io.flinkdelta.table.catalog;
 
-import org.apache.flink.table.api.Schema;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.Json;
 import io.flinkdelta.log.ColumnChanges;
@@ -18,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.catalog.TableChange;

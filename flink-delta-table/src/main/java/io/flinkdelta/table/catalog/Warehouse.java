@@ -1,14 +1,12 @@
 package io.flinkdelta.table.catalog;
 
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import java.nio.file.AccessDeniedException;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.log.TableFolder;
 import io.flinkdelta.storage.Storage;
 import io.flinkdelta.storage.Storage.Kind;
 import io.flinkdelta.storage.TablePath;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +15,8 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
 import org.apache.flink.table.catalog.ObjectPath;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The folders {@code <database>/<table>} under one root. A name counts only if its parent's listing has it as a real
