@@ -16,9 +16,27 @@ public final class BytesDictionary extends Dictionary<BytesColumn> {
     public void lookUp(BytesColumn column, int from, int to, int[] ids) {
         byte[] data = column.data().array();
         int[] offsets = column.offsets();
-        for (int i = from; i < to; i++) {
+        for (int i = findAtFirstSlot(data, offsets, from, to, ids);
+                i < to;
+                i = findAtFirstSlot(data, offsets, i + 1, to, ids)) {
             ids[i] = idOf(data, offsets[i], offsets[i + 1]);
         }
+    }
+
+    /** The common case, in a loop that changes nothing and so keeps the table in registers. Returns where it ends. */
+    private int findAtFirstSlot(byte[] data, int[] offsets, int from, int to, int[] ids) {
+        int[] table = slots;
+        long[] known = keys.values();
+        int bits = shift;
+        for (int i = from; i < to; i++) {
+            long key = key(data, offsets[i], offsets[i + 1]);
+            int id = table[(int) ((key * SPREAD) >>> bits)] - 1;
+            if (id < 0 || known[id] != key || (key < 0 && !holds(id, data, offsets[i], offsets[i + 1]))) {
+                return i;
+            }
+            ids[i] = id;
+        }
+        return to;
     }
 
     private int idOf(byte[] data, int start, int end) {

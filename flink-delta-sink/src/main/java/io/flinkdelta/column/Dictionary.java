@@ -5,7 +5,8 @@ public abstract sealed class Dictionary<C extends Column> permits LongDictionary
     /** 2^64 over the golden ratio: multiplying by it spreads neighbouring keys over the top bits. */
     static final long SPREAD = 0x9E3779B97F4A7C15L;
 
-    private static final int INITIAL_BITS = 4;
+    private static final int SMALL_TABLE = 1 << 11;
+    private static final int INITIAL_BITS = 6;
 
     /** Each slot holds an id plus one, or zero when free. */
     int[] slots = new int[1 << INITIAL_BITS];
@@ -31,7 +32,7 @@ public abstract sealed class Dictionary<C extends Column> permits LongDictionary
         int size = size();
         slots[slot] = size;
         // A sparse table costs little memory beside the values, and nearly every look-up ends at its first slot.
-        if (size * 3 > slots.length) {
+        if (size * (slots.length < SMALL_TABLE ? 16L : 3L) > slots.length) {
             slots = new int[slots.length * 2];
             shift--;
             for (int id = 0; id < size; id++) {

@@ -15,6 +15,13 @@ public final class StructColumn extends Column {
         return new StructColumn(type.children().stream().map(Column::of).toList());
     }
 
+    /** Rows made of columns that are filled already. */
+    public static StructColumn viewOf(List<Column> fields) {
+        StructColumn rows = new StructColumn(fields);
+        rows.extend(fields.get(0).size());
+        return rows;
+    }
+
     public List<Column> fields() {
         return fields;
     }

@@ -56,14 +56,12 @@ public final class DeltaSink<T>
     private final InputKind<T> input;
     private final SinkSettings settings;
     private final @Nullable Routing routing;
-    private final boolean adaptive;
 
     /** Rows are shuffled by partition unless {@code routing} is null. */
-    DeltaSink(InputKind<T> input, SinkSettings settings, @Nullable Routing routing, boolean adaptive) {
+    DeltaSink(InputKind<T> input, SinkSettings settings, @Nullable Routing routing) {
         this.input = input;
         this.settings = settings;
         this.routing = routing;
-        this.adaptive = adaptive;
     }
 
     /**
@@ -105,7 +103,12 @@ public final class DeltaSink<T>
     @Internal
     @Override
     public DataStream<T> addPreWriteTopology(DataStream<T> stream) {
-        return routing == null ? stream : input.distribute(stream, routing, new WriterChooser(adaptive));
+        return routing == null
+                ? stream
+                : input.distribute(
+                        stream,
+                        routing,
+                        new WriterChooser(settings.distribution() == DeltaOptions.Distribution.ADAPTIVE));
     }
 
     @Internal

@@ -118,18 +118,15 @@ public final class DeltaSinkBuilder<T> {
         try {
             Optional<TableState> existing = new DeltaLog(table.open()).latest().map(Snapshot::state);
             existing.ifPresent(TableState::requireWritable);
-            TypedOptions typed = new TypedOptions(options);
-            SinkSettings settings = settings(table, typed, existing);
+            SinkSettings settings = settings(table, existing);
             TableState state = existing.orElseGet(settings.definition()::toNewTable);
             settings.plan(state);
             existing.ifPresent(settings::requireAgreesWith);
 
-            Distribution distribution = typed.get(DeltaOptions.DISTRIBUTION, "'none', 'hash' or 'adaptive'");
-            Routing routing = distribution == Distribution.NONE
+            Routing routing = settings.distribution() == Distribution.NONE
                     ? null
                     : Routing.of(settings.rows(), settings.evolved(state)).orElse(null);
-            return new DeltaSink<>(
-                    input.apply(settings.rows().type()), settings, routing, distribution == Distribution.ADAPTIVE);
+            return new DeltaSink<>(input.apply(settings.rows().type()), settings, routing);
 
         } catch (DeltaException e) {
             throw e.inTable(table);
@@ -139,7 +136,17 @@ public final class DeltaSinkBuilder<T> {
         }
     }
 
-    private SinkSettings settings(TablePath table, TypedOptions typed, Optional<TableState> existing) {
+    /** For the catalog: checks an INSERT into the given table, or else into a new one, and returns that table. */
+    @Internal
+    public TableState check(@Nullable TableState existing) {
+        SinkSettings settings = settings(TablePath.parse(path), Optional.ofNullable(existing));
+        TableState table = existing == null ? settings.definition().toNewTable() : existing;
+        settings.plan(table);
+        return table;
+    }
+
+    private SinkSettings settings(TablePath table, Optional<TableState> existing) {
+        TypedOptions typed = new TypedOptions(options);
         RowType rowType = columns.get();
         SchemaMode mode = typed.get(DeltaOptions.SCHEMA_MODE, "'strict', 'merge' or 'overwrite'");
         Struct declared = typed.withGenerated(FlinkTypes.toDelta(rowType));
@@ -154,6 +161,7 @@ public final class DeltaSinkBuilder<T> {
                 new WriterLimits(
                         typed.bytes(DeltaOptions.BUFFER_MEMORY, "1 mb", "64 gb"),
                         typed.bytes(DeltaOptions.FILE_SIZE, "16 kb", "64 gb")),
+                typed.get(DeltaOptions.DISTRIBUTION, "'none', 'hash' or 'adaptive'"),
                 overwrite(typed, mode),
                 mode == SchemaMode.STRICT
                         ? null

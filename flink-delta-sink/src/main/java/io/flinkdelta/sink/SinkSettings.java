@@ -23,6 +23,7 @@ record SinkSettings(
         RowShape rows,
         TableDefinition definition,
         WriterLimits limits,
+        DeltaOptions.Distribution distribution,
         @Nullable Overwrite overwrite,
         @Nullable SchemaChange schemaChange,
         Recovery recovery)

@@ -27,7 +27,9 @@ import org.apache.flink.table.types.logical.RowType;
  * size holds its offset in the enclosing row or array and its length; or, with the top bit set, up to seven bytes.
  */
 final class BinaryShredder {
-    private static final int MAX_ROWS = 512;
+    /** Every column is another pass over the rows, so they should fit the processor's first cache. */
+    private static final int MAX_ROWS = 128;
+
     private static final int MAX_BYTES = 256 << 10;
     /** In place of an address. */
     private static final int NULL = -1;
@@ -89,22 +91,38 @@ final class BinaryShredder {
 
     private void appendFields(Slot struct, int[] structs, int size) {
         byte[] bytes = rows.array();
+        int bitSetBytes = BinaryRowData.calculateBitSetWidthInBytes(struct.width);
+        long[] nullSomewhere = nullsOfAny(structs, size, bitSetBytes / Long.BYTES);
         int[] cells = new int[size];
         for (Slot field : struct.children) {
+            int cell = bitSetBytes + field.position * Long.BYTES;
+            int bit = field.position + BinaryRowData.HEADER_SIZE_IN_BITS;
             if (field.kind == Kind.ABSENT) {
                 IntStream.range(0, size).forEach(i -> field.column.appendNull());
-                continue;
+            } else if ((nullSomewhere[bit / Long.SIZE] >>> bit & 1) == 0) {
+                for (int i = 0; i < size; i++) {
+                    cells[i] = structs[i] + cell;
+                }
+                append(field, cells, structs, size, false);
+            } else {
+                for (int i = 0; i < size; i++) {
+                    int start = structs[i];
+                    cells[i] = start == NULL ? NULL : (start + cell) | -(bytes[start + (bit >>> 3)] >>> (bit & 7) & 1);
+                }
+                append(field, cells, structs, size, true);
             }
-            int cell = BinaryRowData.calculateBitSetWidthInBytes(struct.width) + field.position * Long.BYTES;
-            int bit = field.position + BinaryRowData.HEADER_SIZE_IN_BITS;
-            int nulls = 0;
-            for (int i = 0; i < size; i++) {
-                int start = structs[i];
-                cells[i] = start == NULL ? NULL : (start + cell) | -(bytes[start + (bit >>> 3)] >>> (bit & 7) & 1);
-                nulls |= cells[i];
-            }
-            append(field, cells, structs, size, nulls < 0);
         }
+    }
+
+    /** The union of some structs' null bits. */
+    private long[] nullsOfAny(int[] structs, int size, int words) {
+        long[] union = new long[words];
+        for (int word = 0; word < words; word++) {
+            for (int i = 0; i < size; i++) {
+                union[word] |= structs[i] == NULL ? -1 : Bytes.getLong(rows.array(), structs[i] + word * Long.BYTES);
+            }
+        }
+        return union;
     }
 
     /** Appends the values at {@code cells}. An offset in one counts from its entry of {@code bases}. */

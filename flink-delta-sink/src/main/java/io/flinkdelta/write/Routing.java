@@ -35,17 +35,24 @@ public record Routing(RowType input, String schemaString, List<String> expressio
             String sql = new TableRules(table)
                     .generation(column)
                     .orElse("`" + column.name().replace("`", "``") + "`");
-            try {
-                read.addAll(Expression.compile(sql, supplied, rows.zone()).references());
+            referencesOf(sql, supplied, rows.zone()).ifPresent(positions -> {
+                read.addAll(positions);
                 expressions.add(sql);
-            } catch (DeltaException needsAnAbsentColumn) {
-                continue;
-            }
+            });
         }
+
         String schema = SchemaJson.write(
                 new Struct(read.stream().map(supplied.fields()::get).toList()));
         return read.isEmpty()
                 ? Optional.empty()
                 : Optional.of(new Routing(rows.type(), schema, expressions, rows.zone()));
+    }
+
+    private static Optional<Set<Integer>> referencesOf(String sql, Struct supplied, ZoneId zone) {
+        try {
+            return Optional.of(Expression.compile(sql, supplied, zone).references());
+        } catch (DeltaException needsAnAbsentColumn) {
+            return Optional.empty();
+        }
     }
 }

@@ -23,13 +23,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * Turns rows into data files within one memory budget.
  *
- * <p>Rows are shredded into a small batch, split by partition, and wait in the {@link PartitionSet}. A partition that
+ * <p>Rows are shredded into a small batch, split by partition, and wait in the {@link PartitionSet} until they fill a page. A partition that
  * gets many rows is encoded as they come. The others wait, on disk if need be, and are written one after another at the
  * flush: so each gets one file with large row groups, however many partitions there are.
  */
 public final class TableWriter implements Closeable {
-    /** Few enough rows for a batch to stay in the processor's cache. */
-    private static final int ROWS_PER_PARTITION_AND_BATCH = 2048;
 
     private final WriterLimits limits;
     private final long batchBytes;
@@ -46,7 +44,7 @@ public final class TableWriter implements Closeable {
     private final Destination pageDestination;
     private final OpenFiles files;
     private final PartitionSet waiting;
-    private int batchRows = ROWS_PER_PARTITION_AND_BATCH;
+
     private long pageBytes;
     /** The budget less the working buffers: what waiting rows and open files share. */
     private long sharedBytes;
@@ -87,8 +85,12 @@ public final class TableWriter implements Closeable {
         distributeIfFull();
     }
 
+    private boolean isFull() {
+        return staged.batch().size() >= ParquetWriter.PAGE_ROWS || staged.bytes() >= batchBytes;
+    }
+
     private void distributeIfFull() throws IOException {
-        if (staged.batch().size() >= batchRows || staged.bytes() >= batchBytes) {
+        if (isFull()) {
             distribute();
             keepWithinBudget();
         }
@@ -110,6 +112,11 @@ public final class TableWriter implements Closeable {
         List<Column> columns = filePositions.stream().map(batch::get).toList();
         List<Partitioner.Group> groups = partitioner.split(batch);
         for (Partitioner.Group group : groups) {
+            if (groups.size() == 1 && isFull() && waiting.find(group.key()).isEmpty()) {
+                // A whole page of one partition has nothing to wait for.
+                writePage(group.key(), StructColumn.viewOf(columns));
+                break;
+            }
             Partition partition = waiting.add(group.key(), columns, group.rows());
             boolean hasPage = partition.rows() >= ParquetWriter.PAGE_ROWS || partition.heapBytes() >= fullPageBytes();
             if (hasPage
@@ -118,7 +125,6 @@ public final class TableWriter implements Closeable {
             }
         }
         staged.clear(2 * batchBytes);
-        batchRows = Math.min(groups.size() * ROWS_PER_PARTITION_AND_BATCH, ParquetWriter.PAGE_ROWS);
     }
 
     /** A little under a batch, so that one batch of one partition is a page. */
@@ -130,18 +136,23 @@ public final class TableWriter implements Closeable {
         waiting.drain(partition, pageDestination, heapBytes -> {
             pageBytes += heapBytes;
             if (page.size() >= ParquetWriter.PAGE_ROWS || pageBytes >= fullPageBytes()) {
-                writePage(partition.key());
+                writeGathered(partition.key());
             }
         });
         if (page.size() > 0) {
-            writePage(partition.key());
+            writeGathered(partition.key());
         }
     }
 
-    private void writePage(PartitionKey key) throws IOException {
-        files.write(key, page);
+    private void writeGathered(PartitionKey key) throws IOException {
+        writePage(key, page);
         page.clearAndTrim(3 * batchBytes);
         pageBytes = 0;
+    }
+
+    private void writePage(PartitionKey key, StructColumn rows) throws IOException {
+        files.write(key, rows);
+
         files.shrinkTo(Math.max(sharedBytes / 2, sharedBytes - waiting.memoryBytes() - waiting.indexBytes()));
     }
 

@@ -42,6 +42,7 @@ class CommitChainTest {
                 Fixtures.shape(TYPE),
                 Fixtures.definition(TYPE, properties),
                 new WriterLimits(1 << 20, 1 << 20),
+                DeltaOptions.Distribution.NONE,
                 null,
                 null,
                 new Recovery(false, 0));

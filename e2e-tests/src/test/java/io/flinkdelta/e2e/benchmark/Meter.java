@@ -9,6 +9,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import javax.management.ObjectName;
 
@@ -20,6 +21,14 @@ final class Meter {
     record Cost(double cpuSeconds, double wallSeconds) {}
 
     private Meter() {}
+
+    /** Gives each sink about the same time to get compiled, however fast it is. */
+    static void warmUp(Callable<?> job) throws Exception {
+        long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(7);
+        for (int runs = 0; runs < 2 || (runs < 6 && System.nanoTime() < end); runs++) {
+            job.call();
+        }
+    }
 
     static Cost time(Callable<?> job) throws Exception {
         OperatingSystemMXBean process = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);

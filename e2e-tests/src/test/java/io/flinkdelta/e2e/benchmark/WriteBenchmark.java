@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 
 /** One scenario: the same job into each sink in turn. Arguments: a folder, and the scenario's name. */
 public final class WriteBenchmark {
-    private static final int WARM_UP_ROUNDS = 2;
+
     private static final int ROUNDS = 3;
     private static final int LINEITEMS = 1_500_000;
     private static final Contender ARROW = new Contender("flink-delta, Arrow input", null, null);
@@ -113,15 +113,17 @@ public final class WriteBenchmark {
     }
 
     private void run() throws Exception {
-        for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+        for (Contender sink : scenario.sinks) {
+            Meter.warmUp(() -> job(sink).call());
+        }
+        for (int round = 0; round < ROUNDS; round++) {
             for (Contender sink : scenario.sinks) {
                 Meter.Cost cost = Meter.time(job(sink));
-                if (round >= 0) {
-                    results.get(sink).speed.add(workload.rows() / cost.cpuSeconds() / 1000);
-                    results.get(sink).seconds.add(cost.wallSeconds());
-                }
+                results.get(sink).speed.add(workload.rows() / cost.cpuSeconds() / 1000);
+                results.get(sink).seconds.add(cost.wallSeconds());
             }
         }
+
         System.out.println(
                 "\n| Workload | Sink | Thousand rows per CPU-second | Wall seconds | Peak MB | Files | MB on disk |\n|---|---|---|---|---|---|---|");
         for (Contender sink : scenario.sinks) {
