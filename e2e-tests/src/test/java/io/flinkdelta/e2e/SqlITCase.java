@@ -131,6 +131,7 @@ class SqlITCase extends TableTest {
             (v INT) | , 'sink.bufer-memory' = '1 gb'                                     | 'sink.bufer-memory' is unknown
             (v INT) | , 'sink.buffer-memory' = 'lots'                                    | 'sink.buffer-memory' is 'lots'
             (v INT) | , 'sink.rolling-policy.file-size' = '128'                          | is '128'. Set it to a size from '16 kb'
+            (v INT) | , 'sink.distribution' = 'range'                                    | 'none', 'hash' or 'adaptive'
             (v INT) | , 'sink.parallelism' = '0'                                         | 'sink.parallelism' is '0'
             (v INT) | , 'path' = '/elsewhere'                                            | their values differ
             (v INT) | , 'delta.apendOnly' = 'true'                                       | 'delta.apendOnly' is unknown

@@ -126,9 +126,9 @@ class StatisticsITCase extends TableTest {
 
         Cluster.write(sink(type), type, rows);
 
-        assertThat(Footers.of(log).get(0).getBlocks().get(0).getColumns())
-                .allMatch(
-                        column -> column.getColumnIndexReference() != null && column.getOffsetIndexReference() != null);
+        assertThat(Footers.of(log).get(0).getBlocks()).singleElement().satisfies(rowGroup -> assertThat(rowGroup.getColumns()).allSatisfy(column -> {
+ assertThat(column.getColumnIndexReference()).isNotNull(); assertThat(column.getOffsetIndexReference()).isNotNull();
+ assertThat(column.getEncodings()).map(Object::toString).isSubsetOf("PLAIN", "RLE", "RLE_DICTIONARY"); }));
         Engines.assertAllFind(
                 table,
                 "name = 'name 777' OR id = 20480",

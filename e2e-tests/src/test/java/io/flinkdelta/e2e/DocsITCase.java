@@ -1,0 +1,102 @@
+package io.flinkdelta.e2e;
+
+import io.flinkdelta.e2e.support.Cluster;
+import java.util.stream.Collectors;
+import org.apache.flink.configuration.Configuration;
+import io.flinkdelta.sink.DeltaOptions;
+import java.nio.file.Files;
+import java.io.IOException;
+import io.flinkdelta.e2e.support.Kernel;
+import java.util.List;
+import java.util.regex.Matcher;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import io.flinkdelta.e2e.support.Processes;
+import java.util.stream.Stream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.TableEnvironment;
+import io.flinkdelta.e2e.support.TableTest;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.apache.flink.streaming.util.TestStreamEnvironment;
+import java.net.URL;
+import java.net.URLClassLoader;
+import javax.tools.ToolProvider;
+
+/** The SQL and Java in the documentation run, its links lead somewhere, and it names every option. */
+class DocsITCase extends TableTest {
+    private static final String JAVA = """
+            import io.flinkdelta.sink.*;
+            import java.util.*;
+            import org.apache.arrow.memory.*;
+            import org.apache.arrow.vector.*;
+            import org.apache.arrow.vector.types.pojo.*;
+            import org.apache.flink.streaming.api.datastream.DataStream;
+            import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+            import org.apache.flink.table.api.DataTypes;
+            import org.apache.flink.table.data.*;
+            import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+            import org.apache.flink.table.types.logical.RowType;
+            public class Shown { public static void build(StreamExecutionEnvironment env) { %s } }""";
+
+    static List<Path> pages() throws IOException {
+        try (Stream<Path> docs = Files.list(Processes.PROJECT.resolve("docs"))) {
+            return Stream.concat(Stream.of(Processes.PROJECT.resolve("README.md")), docs.filter(page -> page.toString().endsWith(".md")).sorted()).toList();
+        }
+    }
+
+    private List<String> blocks(Path page, String language) throws IOException {
+        return Pattern.compile("(?s)```" + language + "\n(.*?)```").matcher(Files.readString(page)).results().map(block -> block.group(1).replace("/data", folder.toString())).toList();
+    }
+
+    @ParameterizedTest
+    @MethodSource("pages")
+    void theCodeOfAPageRunsAndLeavesReadableTables(Path page) throws Exception {
+        TableEnvironment sql = Cluster.sql();
+        for (String block : blocks(page, "sql")) {
+            Cluster.execute(sql, table, block.strip().split(";(\n|$)"));
+        }
+        List<String> java = blocks(page, "java");
+        if (!java.isEmpty()) {
+            runJava(java.stream().map(block -> "{" + block + "}").collect(Collectors.joining()));
+        }
+
+        int rows = 0;
+        try (Stream<Path> all = Files.walk(folder)) {
+            for (Path log : all.filter(path -> path.endsWith("_delta_log")).toList()) {
+                rows += Kernel.read(log.getParent()).size();
+            }
+        }
+        assertThat(rows > 0).isEqualTo(!java.isEmpty() || !blocks(page, "sql").isEmpty());
+    }
+
+    private void runJava(String statements) throws Exception {
+        Path source = Files.writeString(folder.resolve("Shown.java"), JAVA.formatted(statements));
+        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", source.toString())).isZero();
+        URL[] classes = {folder.toUri().toURL()};
+        try (URLClassLoader loader = new URLClassLoader(classes, getClass().getClassLoader())) {
+            StreamExecutionEnvironment env = new TestStreamEnvironment(Cluster.get(), new Configuration(), 2, List.of(), List.of(classes));
+            loader.loadClass("Shown").getMethod("build", StreamExecutionEnvironment.class).invoke(null, env);
+            env.execute();
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("pages")
+    void linksLeadToPagesAndHeadings(Path page) throws IOException {
+        for (Matcher link = Pattern.compile("]\\(([^)#]*)#?([^)]*)\\)").matcher(Files.readString(page)); link.find(); ) {
+            Path target = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
+            assertThat(target).exists();
+            if (!link.group(2).isEmpty()) {
+                assertThat(Files.readString(target)).containsIgnoringCase("# " + link.group(2).replace('-', ' ') + "\n");
+            }
+        }
+    }
+
+    @Test
+    void everyOptionIsDocumented() {
+        assertThat(Processes.PROJECT.resolve("docs/options.md")).content().contains(DeltaOptions.ALL.stream().map(option -> "| `" + option.key() + "` |").toList());
+    }
+}
