@@ -1,29 +1,30 @@
 package io.flinkdelta.e2e;
 
-import io.flinkdelta.e2e.support.Cluster;
-import java.util.stream.Collectors;
-import org.apache.flink.configuration.Configuration;
-import io.flinkdelta.sink.DeltaOptions;
-import java.nio.file.Files;
-import java.io.IOException;
-import io.flinkdelta.e2e.support.Kernel;
-import java.util.List;
-import java.util.regex.Matcher;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import io.flinkdelta.e2e.support.Processes;
-import java.util.stream.Stream;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.table.api.TableEnvironment;
-import io.flinkdelta.e2e.support.TableTest;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.apache.flink.streaming.util.TestStreamEnvironment;
+
+import io.flinkdelta.e2e.support.Cluster;
+import io.flinkdelta.e2e.support.Kernel;
+import io.flinkdelta.e2e.support.Processes;
+import io.flinkdelta.e2e.support.TableTest;
+import io.flinkdelta.sink.DeltaOptions;
+import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import javax.tools.ToolProvider;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.util.TestStreamEnvironment;
+import org.apache.flink.table.api.TableEnvironment;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** The SQL and Java in the documentation run, its links lead somewhere, and it names every option. */
 class DocsITCase extends TableTest {
@@ -43,12 +44,19 @@ class DocsITCase extends TableTest {
 
     static List<Path> pages() throws IOException {
         try (Stream<Path> docs = Files.list(Processes.PROJECT.resolve("docs"))) {
-            return Stream.concat(Stream.of(Processes.PROJECT.resolve("README.md")), docs.filter(page -> page.toString().endsWith(".md")).sorted()).toList();
+            return Stream.concat(
+                            Stream.of(Processes.PROJECT.resolve("README.md")),
+                            docs.filter(page -> page.toString().endsWith(".md")).sorted())
+                    .toList();
         }
     }
 
     private List<String> blocks(Path page, String language) throws IOException {
-        return Pattern.compile("(?s)```" + language + "\n(.*?)```").matcher(Files.readString(page)).results().map(block -> block.group(1).replace("/data", folder.toString())).toList();
+        return Pattern.compile("(?s)```" + language + "\n(.*?)```")
+                .matcher(Files.readString(page))
+                .results()
+                .map(block -> block.group(1).replace("/data", folder.toString()))
+                .toList();
     }
 
     @ParameterizedTest
@@ -74,11 +82,15 @@ class DocsITCase extends TableTest {
 
     private void runJava(String statements) throws Exception {
         Path source = Files.writeString(folder.resolve("Shown.java"), JAVA.formatted(statements));
-        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", source.toString())).isZero();
+        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", source.toString()))
+                .isZero();
         URL[] classes = {folder.toUri().toURL()};
         try (URLClassLoader loader = new URLClassLoader(classes, getClass().getClassLoader())) {
-            StreamExecutionEnvironment env = new TestStreamEnvironment(Cluster.get(), new Configuration(), 2, List.of(), List.of(classes));
-            loader.loadClass("Shown").getMethod("build", StreamExecutionEnvironment.class).invoke(null, env);
+            StreamExecutionEnvironment env =
+                    new TestStreamEnvironment(Cluster.get(), new Configuration(), 2, List.of(), List.of(classes));
+            loader.loadClass("Shown")
+                    .getMethod("build", StreamExecutionEnvironment.class)
+                    .invoke(null, env);
             env.execute();
         }
     }
@@ -86,17 +98,23 @@ class DocsITCase extends TableTest {
     @ParameterizedTest
     @MethodSource("pages")
     void linksLeadToPagesAndHeadings(Path page) throws IOException {
-        for (Matcher link = Pattern.compile("]\\(([^)#]*)#?([^)]*)\\)").matcher(Files.readString(page)); link.find(); ) {
+        for (Matcher link = Pattern.compile("]\\(([^)#]*)#?([^)]*)\\)").matcher(Files.readString(page));
+                link.find(); ) {
             Path target = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
             assertThat(target).exists();
             if (!link.group(2).isEmpty()) {
-                assertThat(Files.readString(target)).containsIgnoringCase("# " + link.group(2).replace('-', ' ') + "\n");
+                assertThat(Files.readString(target))
+                        .containsIgnoringCase("# " + link.group(2).replace('-', ' ') + "\n");
             }
         }
     }
 
     @Test
     void everyOptionIsDocumented() {
-        assertThat(Processes.PROJECT.resolve("docs/options.md")).content().contains(DeltaOptions.ALL.stream().map(option -> "| `" + option.key() + "` |").toList());
+        assertThat(Processes.PROJECT.resolve("docs/options.md"))
+                .content()
+                .contains(DeltaOptions.ALL.stream()
+                        .map(option -> "| `" + option.key() + "` |")
+                        .toList());
     }
 }

@@ -126,9 +126,15 @@ class StatisticsITCase extends TableTest {
 
         Cluster.write(sink(type), type, rows);
 
-        assertThat(Footers.of(log).get(0).getBlocks()).singleElement().satisfies(rowGroup -> assertThat(rowGroup.getColumns()).allSatisfy(column -> {
- assertThat(column.getColumnIndexReference()).isNotNull(); assertThat(column.getOffsetIndexReference()).isNotNull();
- assertThat(column.getEncodings()).map(Object::toString).isSubsetOf("PLAIN", "RLE", "RLE_DICTIONARY"); }));
+        assertThat(Footers.of(log).get(0).getBlocks())
+                .singleElement()
+                .satisfies(rowGroup -> assertThat(rowGroup.getColumns()).allSatisfy(column -> {
+                    assertThat(column.getColumnIndexReference()).isNotNull();
+                    assertThat(column.getOffsetIndexReference()).isNotNull();
+                    assertThat(column.getEncodings())
+                            .map(Object::toString)
+                            .isSubsetOf("PLAIN", "RLE", "RLE_DICTIONARY");
+                }));
         Engines.assertAllFind(
                 table,
                 "name = 'name 777' OR id = 20480",

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 public final class WriteBenchmark {
 
     private static final int ROUNDS = 3;
-    
+
     private static final Contender ARROW = new Contender("flink-delta, Arrow input", null, null);
     private static final List<Contender> ALL =
             List.of(Contender.DELTA, Contender.ICEBERG, Contender.FILES, Contender.CEILING);
@@ -44,13 +44,16 @@ public final class WriteBenchmark {
         Setup two = new Setup(2, false, false, false, 1);
         SCENARIOS.put(
                 "lineitem",
-                new Scenario("lineitem", () -> Workload.lineitem(4_000_000, 0),
+                new Scenario(
+                        "lineitem",
+                        () -> Workload.lineitem(4_000_000, 0),
                         Setup.PLAIN,
                         Stream.concat(Stream.of(ARROW), ALL.stream()).toList(),
                         4,
                         2.5));
         SCENARIOS.put("partitioned", new Scenario("lineitem, 100 partitions", partitioned, Setup.PLAIN, ALL, 3, 2));
-        SCENARIOS.put("events", new Scenario("nested events", () -> Workload.events(1_500_000), Setup.PLAIN, ALL, 3, 2));
+        SCENARIOS.put(
+                "events", new Scenario("nested events", () -> Workload.events(1_500_000), Setup.PLAIN, ALL, 3, 2));
         SCENARIOS.put("wide", new Scenario("200 columns", () -> Workload.wide(300_000), Setup.PLAIN, ALL, 3, 2));
         SCENARIOS.put(
                 "reuse",
