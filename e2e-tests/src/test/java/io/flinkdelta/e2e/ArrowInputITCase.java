@@ -21,6 +21,7 @@ import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.arrow.memory.BufferAllocator;
@@ -33,13 +34,16 @@ import org.apache.arrow.vector.DecimalVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.FloatingPointVector;
 import org.apache.arrow.vector.TimeStampVector;
+import org.apache.arrow.vector.UuidVector;
 import org.apache.arrow.vector.VariableWidthFieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.complex.FixedSizeListVector;
 import org.apache.arrow.vector.complex.LargeListVector;
 import org.apache.arrow.vector.complex.ListVector;
 import org.apache.arrow.vector.complex.StructVector;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.extension.UuidType;
 import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.Types.MinorType;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -308,6 +312,44 @@ class ArrowInputITCase extends TableTest {
                         write(sink, 2, batch(new Schema(List.of(field("ID", MinorType.INT))), List.of(row(1)))))
                 .rootCause()
                 .hasMessageContainingAll(table.toString(), "ROW<ID INT>");
+    }
+
+    @Test
+    void fixedSizeAndExtensionTypesGoIntoAWidenedTable() throws Exception {
+        RowType wide = Rows.type("n BIGINT, f DOUBLE, pair ARRAY<DECIMAL(12, 2)>, id BYTES");
+        Cluster.write(sink(wide).withOption("delta.enableTypeWidening", "true"), wide, List.of());
+        Schema schema = new Schema(List.of(
+                field("n", MinorType.INT),
+                field("f", MinorType.FLOAT4),
+                new Field(
+                        "pair", FieldType.nullable(new ArrowType.FixedSizeList(2)), List.of(field("e", MinorType.INT))),
+                Field.nullable("id", UuidType.INSTANCE)));
+        try (VectorSchemaRoot root = root(schema, List.of(row(-1, 0.1f), row()))) {
+            FixedSizeListVector pair = (FixedSizeListVector) root.getVector("pair");
+            pair.setNotNull(0);
+            set(pair.getDataVector(), 1, 7);
+            ((UuidVector) root.getVector("id")).setSafe(0, new UUID(1, 2));
+            write(sink(schema), 1, ArrowBatch.of(root));
+        }
+
+        assertThat(Kernel.read(table))
+                .containsExactly(
+                        row(-1L, (double) 0.1f, row(null, new BigDecimal("7.00")), "00000000000000010000000000000002"),
+                        row(null, null, null, null));
+    }
+
+    @Test
+    void aMapWithANullEntryIsRefused() {
+        Field entries = new Field(
+                "entries",
+                FieldType.notNullable(MinorType.STRUCT.getType()),
+                List.of(Field.notNullable("key", MinorType.INT.getType()), field("value", MinorType.INT)));
+        Schema schema =
+                new Schema(List.of(new Field("m", FieldType.nullable(new ArrowType.Map(false)), List.of(entries))));
+
+        assertThatThrownBy(() -> write(sink(schema), 1, batch(schema, List.of(row(row(null, row(1, 2)))))))
+                .rootCause()
+                .hasMessageContaining("'m.key' cannot be null");
     }
 
     @Test

@@ -8,11 +8,13 @@ import io.flinkdelta.e2e.support.Engines;
 import io.flinkdelta.e2e.support.FaultyStorage;
 import io.flinkdelta.e2e.support.FaultyStorage.Step;
 import io.flinkdelta.e2e.support.Ids;
+import io.flinkdelta.e2e.support.Job;
 import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.e2e.support.Log;
 import io.flinkdelta.e2e.support.Rows;
 import io.flinkdelta.e2e.support.TableTest;
 import io.flinkdelta.sink.DeltaSink;
+import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.util.Collection;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -106,6 +108,22 @@ class DistributionITCase extends TableTest {
                 IntStream.rangeClosed(1, 1000)
                         .mapToObj(id -> row(id, "" + id % 7))
                         .toList());
+    }
+
+    @Test
+    void aShuffleSurvivesUnalignedCheckpointsAndARescale() throws Exception {
+        DeltaSinkBuilder<RowData> sink = Ids.sink(table).withOption("sink.distribution", "adaptive");
+        String[] unaligned = {"execution.checkpointing.unaligned.enabled", "true"};
+        String checkpoint;
+        try (Job job = Job.start(feed.add(0, 50_000), sink, 2, state, unaligned)) {
+            checkpoint = job.checkpoint();
+        }
+        try (Job job =
+                Job.start(feed.add(50_000, 60_000), sink, 3, state, unaligned[0], unaligned[1], RESTORE, checkpoint)) {
+            job.stop(false);
+        }
+
+        Ids.assertHolds(table, 0, 60_000);
     }
 
     @Test

@@ -15,13 +15,13 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.util.TestStreamEnvironment;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -63,21 +63,29 @@ class DocsITCase extends TableTest {
     @MethodSource("pages")
     void theCodeOfAPageRunsAndLeavesReadableTables(Path page) throws Exception {
         TableEnvironment sql = Cluster.sql();
+        int mostRows = 0;
         for (String block : blocks(page, "sql")) {
             Cluster.execute(sql, table, block.strip().split(";(\n|$)"));
+            mostRows = Math.max(mostRows, rowsInAllTables());
         }
         List<String> java = blocks(page, "java");
-        if (!java.isEmpty()) {
-            runJava(java.stream().map(block -> "{" + block + "}").collect(Collectors.joining()));
+        for (String block : java) {
+            int before = rowsInAllTables();
+            runJava(block);
+            assertThat(rowsInAllTables()).isGreaterThan(before);
         }
 
+        assertThat(mostRows > 0).isEqualTo(!blocks(page, "sql").isEmpty());
+    }
+
+    private int rowsInAllTables() throws IOException {
         int rows = 0;
         try (Stream<Path> all = Files.walk(folder)) {
             for (Path log : all.filter(path -> path.endsWith("_delta_log")).toList()) {
                 rows += Kernel.read(log.getParent()).size();
             }
         }
-        assertThat(rows > 0).isEqualTo(!java.isEmpty() || !blocks(page, "sql").isEmpty());
+        return rows;
     }
 
     private void runJava(String statements) throws Exception {
@@ -85,7 +93,8 @@ class DocsITCase extends TableTest {
         assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", source.toString()))
                 .isZero();
         URL[] classes = {folder.toUri().toURL()};
-        try (URLClassLoader loader = new URLClassLoader(classes, getClass().getClassLoader())) {
+        try (URLClassLoader loader = new URLClassLoader(classes, getClass().getClassLoader());
+                TemporaryClassLoaderContext forLambdas = TemporaryClassLoaderContext.of(loader)) {
             StreamExecutionEnvironment env =
                     new TestStreamEnvironment(Cluster.get(), new Configuration(), 2, List.of(), List.of(classes));
             loader.loadClass("Shown")

@@ -17,7 +17,7 @@ import io.flinkdelta.e2e.support.TableTest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collections;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -27,7 +27,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
-import org.apache.flink.runtime.checkpoint.AbstractCheckpointStats;
 import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -91,6 +90,7 @@ class FailoverITCase extends TableTest {
 
     @Test
     void twoSinksCommitEveryCheckpointWithAnIdleSubtaskAndLevelState() throws Exception {
+        List<Long> stateBytes = new ArrayList<>();
         Log other = new Log(folder.resolve("other"));
         StreamExecutionEnvironment env = Job.env(2, state);
         DataStream<RowData> rows = Ids.toRows(feed.stream(env));
@@ -105,16 +105,15 @@ class FailoverITCase extends TableTest {
                     job.awaitRestarts(1);
                 }
                 job.checkpoint();
+                if (round == 10 || round == 199) {
+                    log.awaitRows(round + 1);
+                    other.awaitRows(round + 1);
+                    stateBytes.add(job.idleStateBytes());
+                }
             }
-            log.awaitRows(200);
-            other.awaitRows(200);
-            List<Long> newestFirst = job.graph().getCheckpointStatsSnapshot().getHistory().getCheckpoints().stream()
-                    .map(AbstractCheckpointStats::getStateSize)
-                    .toList();
-            // A checkpoint may catch the commit before it still pending, so the smallest of several is compared.
-            assertThat(Collections.min(newestFirst.subList(0, 5)))
-                    .isLessThan(Collections.min(newestFirst.subList(newestFirst.size() - 5, newestFirst.size())) + 500);
         }
+
+        assertThat(stateBytes.get(1)).isLessThan(stateBytes.get(0) + 100);
 
         for (Log written : List.of(log, other)) {
             assertThat(written.rowsPerCommit()).hasSize(200);

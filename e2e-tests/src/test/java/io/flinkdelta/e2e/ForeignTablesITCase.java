@@ -22,7 +22,6 @@ import io.flinkdelta.storage.TablePath;
 import java.io.File;
 import java.io.IOException;
 import java.math.BigDecimal;
-import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -51,8 +50,7 @@ class ForeignTablesITCase extends TableTest {
             "its log has a gap: _delta_log/00000000000000000001.json",
             "delta/deltalog-invalid-protocol-version",
             "reader version 99");
-    /** Logs that name data files which are not there. */
-    private static final Set<String> WITHOUT_DATA = Set.of("delta/log-replay-dv-key-cases");
+
     /** Tables with rules, which a row of sample values would break. Their own test writes to them. */
     private static final Set<String> WITH_RULES =
             Set.of("spark/constraints", "spark/defaults", "spark/generated-partitions");
@@ -114,13 +112,7 @@ class ForeignTablesITCase extends TableTest {
         copy(name);
         List<String> files = Kernel.files(table);
         assertThat(ourFiles()).containsExactlyInAnyOrderElementsOf(files);
-        boolean hasData = files.stream()
-                .allMatch(file -> Files.exists(
-                        table.resolve(URI.create(file.split(" ")[0]).getPath())));
-        assertThat(hasData).isEqualTo(!WITHOUT_DATA.contains(name));
-
-        List<List<Object>> expected =
-                hasData ? new ArrayList<>(Spark.sql(table, "SELECT * FROM $table")) : new ArrayList<>();
+        List<List<Object>> expected = Spark.sql(table, "SELECT * FROM $table");
 
         Snapshot snapshot = ourLog().latest().orElseThrow();
         TableRules rules = new TableRules(snapshot.state());
@@ -144,14 +136,13 @@ class ForeignTablesITCase extends TableTest {
             }
         }
         assertThat(Kernel.files(table)).containsAll(files).hasSize(files.size() + 1);
-        if (hasData) {
-            List<List<Object>> read = new ArrayList<>(Spark.sql(table, "SELECT * FROM $table"));
-            assertThat(expected).allMatch(read::remove);
-            // An identity column, which we did not supply, comes first.
-            assertThat(read)
-                    .map(row -> row.subList(row.size() - type.getFieldCount(), row.size()))
-                    .isEqualTo(added);
-        }
+
+        List<List<Object>> read = new ArrayList<>(Spark.sql(table, "SELECT * FROM $table"));
+        assertThat(expected).allMatch(read::remove);
+        // An identity column, which we did not supply, comes first.
+        assertThat(read)
+                .map(row -> row.subList(row.size() - type.getFieldCount(), row.size()))
+                .isEqualTo(added);
     }
 
     @Test

@@ -19,12 +19,14 @@ import io.flinkdelta.e2e.support.Spark;
 import io.flinkdelta.e2e.support.TableTest;
 import io.flinkdelta.schema.SchemaJson;
 import io.flinkdelta.sink.DeltaSink;
+import io.flinkdelta.sink.DeltaSinkBuilder;
 import java.math.BigDecimal;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
@@ -34,6 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The three schema modes, and the casts of the Table API. */
 class SchemaEvolutionITCase extends TableTest {
+    private static final RowType NOTED = Rows.type(Ids.COLUMNS + ", note STRING");
     private static final String MERGE = ", 'schema-mode' = 'merge'";
     private static final String WIDENING = ", 'delta.enableTypeWidening' = 'true'";
 
@@ -178,9 +181,12 @@ class SchemaEvolutionITCase extends TableTest {
 
     @Test
     void aColumnThatAConstraintReadsIsNotWidened() throws Exception {
-        run("(n INT)", WIDENING + ", 'delta.constraints.c' = 'hash(n) != 0'", "INSERT INTO t VALUES (1)");
+        run(
+                "(id INT, r ROW<n INT>)",
+                WIDENING + ", 'delta.constraints.c' = 'r IS NOT NULL'",
+                "INSERT INTO t VALUES (1, ROW(1))");
 
-        assertThatThrownBy(() -> run("(n BIGINT)", MERGE, "INSERT INTO t VALUES (1)"))
+        assertThatThrownBy(() -> run("(id INT, r ROW<n BIGINT>)", MERGE, "INSERT INTO t VALUES (1, ROW(1))"))
                 .hasMessageContaining("a column that no partition or expression uses");
     }
 
@@ -213,11 +219,10 @@ class SchemaEvolutionITCase extends TableTest {
             feed.add(0, 2);
             savepoint = job.savepoint();
         }
-        RowType wider = Rows.type(Ids.COLUMNS + ", note STRING");
         StreamExecutionEnvironment env = Job.env(2, state, RESTORE, savepoint);
         feed.stream(env)
-                .map(id -> Rows.toRowData(wider, row(id, 0, "new")), InternalTypeInfo.of(wider))
-                .sinkTo(sink(wider).withMergeSchema(true).build())
+                .map(id -> Rows.toRowData(NOTED, row(id, 0, "new")), InternalTypeInfo.of(NOTED))
+                .sinkTo(sink(NOTED).withMergeSchema(true).build())
                 .uid("sink");
 
         try (Job job = new Job(env.executeAsync(), feed, state)) {
@@ -230,11 +235,10 @@ class SchemaEvolutionITCase extends TableTest {
 
     @Test
     void pendingFilesWithAMappedColumnThatWasDroppedSinceAreCommittedOnRestore() throws Exception {
-        RowType wider = Rows.type(Ids.COLUMNS + ", note STRING");
         StreamExecutionEnvironment env = Job.env(1, state);
         feed.stream(env)
-                .map(id -> Rows.toRowData(wider, row(id, 0, "x")), InternalTypeInfo.of(wider))
-                .sinkTo(sink(wider)
+                .map(id -> Rows.toRowData(NOTED, row(id, 0, "x")), InternalTypeInfo.of(NOTED))
+                .sinkTo(sink(NOTED)
                         .withPartitionColumns("p")
                         .withOption("delta.columnMapping.mode", "name")
                         .build())
@@ -250,6 +254,68 @@ class SchemaEvolutionITCase extends TableTest {
             commit(job, 1, 2);
         }
         Ids.assertHolds(table, 0, 2);
+    }
+
+    private Job startWithNote(DeltaSinkBuilder<RowData> sink) throws Exception {
+        StreamExecutionEnvironment env = Job.env(1, state, "restart-strategy.fixed-delay.attempts", "1");
+        feed.boundedStream(env)
+                .map(id -> Rows.toRowData(NOTED, row(id, 0, "x")), InternalTypeInfo.of(NOTED))
+                .sinkTo(sink.build());
+        return new Job(env.executeAsync(), feed, state).awaitIdle();
+    }
+
+    @Test
+    void aMergingJobDoesNotUndoARename() throws Exception {
+        Cluster.write(sink(Ids.TYPE).withOption("delta.columnMapping.mode", "name"), Ids.TYPE, List.of());
+        try (Job job = startWithNote(sink(NOTED).withMergeSchema(true))) {
+            Spark.sql(table, "ALTER TABLE $table RENAME COLUMN note TO remark");
+            commit(job, 0, 1);
+        }
+
+        assertThat(schema()).isEqualTo("ROW<id BIGINT, p INT, remark STRING>");
+        assertThat(Kernel.read(table)).containsExactly(row(0L, 0, "x"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void filesWhoseColumnsARivalsChangeWouldShiftOrHideAreNeverCommitted(boolean replaces) throws Exception {
+        Cluster.write(
+                sink(Ids.TYPE).withOption("delta.columnMapping.mode", replaces ? "name" : "none"), Ids.TYPE, List.of());
+        try (Job job = startWithNote(
+                replaces
+                        ? sink(NOTED).withOverwrite().withOption("schema-mode", "overwrite")
+                        : sink(NOTED).withMergeSchema(true))) {
+            Spark.sql(
+                    table,
+                    replaces
+                            ? "ALTER TABLE $table ADD COLUMN other INT"
+                            : "ALTER TABLE $table SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')");
+            feed.add(0, 1).end(0);
+            feed.end(1);
+
+            assertThatThrownBy(job::awaitEnd).rootCause().hasMessageContaining("no longer fit it");
+        }
+        assertThat(log.actions("add")).isEmpty();
+    }
+
+    @Test
+    void mergesThatWouldBreakWhatSparkRecordedAreRefused() throws Exception {
+        Spark.sql(
+                table,
+                "CREATE TABLE $table (id INT, r STRUCT<v: VARCHAR(2)>) USING delta TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')");
+
+        assertThatThrownBy(() ->
+                        sink(Rows.type("r ROW<b STRING>")).withMergeSchema(true).build())
+                .hasMessageContaining("CHAR or VARCHAR inside it");
+        assertThatThrownBy(() -> sink(Rows.type("_change_type STRING"))
+                        .withMergeSchema(true)
+                        .build())
+                .hasMessageContaining("is reserved");
+        assertThatThrownBy(() -> sink(Rows.type("id INT, g INT"))
+                        .withMergeSchema(true)
+                        .withOption("generated.g", "id")
+                        .build())
+                .hasMessageContaining("'g' cannot be added");
     }
 
     @ParameterizedTest

@@ -20,18 +20,23 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.core.memory.MemorySegmentFactory;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.data.binary.BinarySegmentUtils;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.table.types.logical.RowType;
@@ -131,6 +136,25 @@ class ValuesITCase extends TableTest {
 
         assertThatThrownBy(env::execute).rootCause().hasMessageContaining("'n' cannot be null");
         assertThat(log.actions("add")).isEmpty();
+    }
+
+    @Test
+    void aBinaryRowMaySpanSeveralSegments() throws Exception {
+        RowType type = Rows.type("s STRING, l ARRAY<STRING>");
+        List<Object> values = row("x".repeat(100), row("y".repeat(50), "z"));
+        BinaryRowData whole = new RowDataSerializer(type).toBinaryRow(Rows.toRowData(type, values));
+        byte[] bytes = BinarySegmentUtils.copyToBytes(whole.getSegments(), whole.getOffset(), whole.getSizeInBytes());
+        BinaryRowData cut = new BinaryRowData(2);
+        cut.pointTo(
+                IntStream.rangeClosed(0, bytes.length / 32)
+                        .mapToObj(i -> MemorySegmentFactory.wrap(Arrays.copyOfRange(bytes, i * 32, i * 32 + 32)))
+                        .toArray(MemorySegment[]::new),
+                0,
+                bytes.length);
+
+        Cluster.writeRowData(sink(type), type, List.of(cut, Rows.toRowData(type, row("generic", null)), cut));
+
+        assertThat(Kernel.read(table)).containsExactly(values, row("generic", null), values);
     }
 
     @Test

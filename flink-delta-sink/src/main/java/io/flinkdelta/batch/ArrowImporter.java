@@ -19,6 +19,7 @@ import org.apache.arrow.vector.BaseIntVector;
 import org.apache.arrow.vector.BaseVariableWidthVector;
 import org.apache.arrow.vector.BitVector;
 import org.apache.arrow.vector.DecimalVector;
+import org.apache.arrow.vector.ExtensionTypeVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.FixedSizeBinaryVector;
 import org.apache.arrow.vector.TimeStampVector;
@@ -27,6 +28,7 @@ import org.apache.arrow.vector.UInt2Vector;
 import org.apache.arrow.vector.UInt4Vector;
 import org.apache.arrow.vector.VariableWidthFieldVector;
 import org.apache.arrow.vector.complex.BaseListVector;
+import org.apache.arrow.vector.complex.LargeListVector;
 import org.apache.arrow.vector.dictionary.Dictionary;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -55,6 +57,10 @@ public final class ArrowImporter {
 
     /** Appends the entries at the given positions. */
     public void append(FieldVector vector, int[] positions, DeltaType type, Column column) {
+        if (vector instanceof ExtensionTypeVector<?> extension) {
+            append(extension.getUnderlyingVector(), positions, type, column);
+            return;
+        }
         int[] present = withNulls(vector, positions);
         if (vector.getField().getDictionary() != null) {
             append(dictionaryOf(vector.getField()), indices(vector, present), type, column);
@@ -66,7 +72,7 @@ public final class ArrowImporter {
         } else if (column instanceof BytesColumn bytes) {
             appendBytes(vector, present, type, bytes);
         } else if (column instanceof ListColumn list) {
-            appendLists((BaseListVector) vector, present, type, list);
+            appendLists(vector, present, type, list);
         } else {
             appendFields(vector.getChildrenFromFields(), present, type, (StructColumn) column);
         }
@@ -213,18 +219,24 @@ public final class ArrowImporter {
         }
     }
 
-    private void appendLists(BaseListVector lists, int[] present, DeltaType type, ListColumn column) {
+    private void appendLists(FieldVector lists, int[] present, DeltaType type, ListColumn column) {
         IntStream.Builder elements = IntStream.builder();
         int first = column.extend(present.length);
         int[] offsets = column.offsets();
         for (int i = 0; i < present.length; i++) {
             // Arrow lets a null list cover elements; they are left behind.
-            int start = present[i] == NULL ? 0 : lists.getElementStartIndex(present[i]);
-            int end = present[i] == NULL ? 0 : lists.getElementEndIndex(present[i]);
+            int start = present[i] == NULL ? 0 : firstElement(lists, present[i]);
+            int end = present[i] == NULL ? 0 : firstElement(lists, present[i] + 1);
             IntStream.range(start, end).forEach(elements);
             offsets[first + i + 1] = offsets[first + i] + end - start;
         }
         append(lists.getChildrenFromFields().get(0), elements.build().toArray(), type.entryType(), column.elements());
+    }
+
+    private static int firstElement(FieldVector lists, int position) {
+        return lists instanceof LargeListVector large
+                ? Math.toIntExact(large.getElementStartIndex(position))
+                : ((BaseListVector) lists).getElementStartIndex(position);
     }
 
     private static DeltaException tooLarge(FieldVector vector, int position) {

@@ -18,8 +18,6 @@ import java.util.List;
  * no vector objects, which matters when thousands of partitions get a few rows each.
  */
 final class ArrowPacker {
-    /** What an entry takes in a heap column, at most, besides the bytes of a string. */
-    private static final int HEAP_BYTES_PER_ENTRY = 9;
 
     private final Bytes body;
     private long heapBytes;
@@ -47,7 +45,7 @@ final class ArrowPacker {
     }
 
     private void pack(Column column, Selection rows) {
-        heapBytes += (long) rows.size() * HEAP_BYTES_PER_ENTRY;
+        heapBytes += (long) rows.size() * Column.ENTRY_BYTES;
         packValidity(column, rows);
         if (column instanceof LongColumn longs) {
             packValues(longs, rows);

@@ -10,14 +10,18 @@ import io.flinkdelta.column.LongColumn;
 final class ArrowUnpacker {
     private final byte[] body;
     private int position;
+    private long absentBytes;
 
     private ArrowUnpacker(byte[] body) {
         this.body = body;
     }
 
-    static void unpack(byte[] body, int rows, Destination batch) {
+    /** Returns the heap taken by the nulls of absent columns. */
+    static long unpack(byte[] body, int rows, Destination batch) {
         batch.column().extend(rows);
-        new ArrowUnpacker(body).unpackFields(batch, rows);
+        ArrowUnpacker unpacker = new ArrowUnpacker(body);
+        unpacker.unpackFields(batch, rows);
+        return unpacker.absentBytes;
     }
 
     private void unpackFields(Destination struct, int count) {
@@ -25,6 +29,7 @@ final class ArrowUnpacker {
             unpack(field, count);
         }
         for (Column absent : struct.absent()) {
+            absentBytes += count * absent.entryBytes();
             for (int i = 0; i < count; i++) {
                 absent.appendNull();
             }
@@ -46,6 +51,7 @@ final class ArrowUnpacker {
         } else {
             unpackFields(destination, count);
         }
+        destination.afterwards().run();
     }
 
     /** Steps over the next buffer, and returns where it starts. */

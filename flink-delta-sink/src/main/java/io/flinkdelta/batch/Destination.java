@@ -2,7 +2,6 @@ package io.flinkdelta.batch;
 
 import static java.util.Objects.requireNonNull;
 
-import io.flinkdelta.DeltaException;
 import io.flinkdelta.column.Column;
 import io.flinkdelta.column.ListColumn;
 import io.flinkdelta.column.StructColumn;
@@ -18,38 +17,51 @@ import java.util.Map;
  *
  * @param children those of the packed column's children, in its order
  * @param absent fields of a struct that the packed one lacks, and that get nulls
+ * @param afterwards what to do once entries have been appended
  */
-public record Destination(Column column, List<Destination> children, List<Column> absent) {
+public record Destination(Column column, List<Destination> children, List<Column> absent, Runnable afterwards) {
+
+    /** Appends a column's entries to a column of a wider type. */
+    public interface Widen {
+        void append(DeltaType from, Column narrow, DeltaType to, Column wide);
+    }
 
     /** For packed columns of the very same shape. */
     public static Destination of(Column column) {
         List<Column> children = column instanceof StructColumn struct
                 ? struct.fields()
                 : column instanceof ListColumn list ? List.of(list.elements()) : List.of();
-        return new Destination(column, children.stream().map(Destination::of).toList(), List.of());
+        return new Destination(column, children.stream().map(Destination::of).toList(), List.of(), () -> {});
     }
 
     /** For packed columns of the type {@code from}, whose fields are among those of {@code to}, in any order and case. */
-    public static Destination byName(DeltaType from, DeltaType to, Column column) {
+    public static Destination byName(DeltaType from, DeltaType to, Column column, Widen widen) {
         if (from instanceof Struct source && to instanceof Struct target) {
             List<Column> fields = ((StructColumn) column).fields();
             Map<String, Integer> unmatched = target.positions();
             List<Destination> children = new ArrayList<>();
             for (Field field : source.fields()) {
                 int position = requireNonNull(unmatched.remove(field.name()));
-                children.add(byName(field.type(), target.fields().get(position).type(), fields.get(position)));
+                children.add(byName(field.type(), target.fields().get(position).type(), fields.get(position), widen));
             }
             return new Destination(
                     column,
                     children,
-                    unmatched.values().stream().map(fields::get).toList());
+                    unmatched.values().stream().map(fields::get).toList(),
+                    () -> {});
         } else if (column instanceof ListColumn list) {
             return new Destination(
-                    column, List.of(byName(from.entryType(), to.entryType(), list.elements())), List.of());
-        } else if (!from.equals(to)) {
-            throw new DeltaException(
-                    "an Arrow column is " + from + " where the table has " + to + ". Send the table's type.");
+                    column,
+                    List.of(byName(from.entryType(), to.entryType(), list.elements(), widen)),
+                    List.of(),
+                    () -> {});
+        } else if (from.equals(to)) {
+            return of(column);
         }
-        return of(column);
+        Column narrow = Column.of(from);
+        return new Destination(narrow, List.of(), List.of(), () -> {
+            widen.append(from, narrow, to, column);
+            narrow.clear();
+        });
     }
 }

@@ -20,7 +20,8 @@ public record PackedRows(
         return new PackedRows(selected.size(), heapBytes, Arrays.copyOf(scratch.array(), scratch.size()));
     }
 
-    public void appendTo(Destination batch) {
-        ArrowUnpacker.unpack(body, rows, batch);
+    /** Returns the heap that they take there, with the nulls of absent columns. */
+    public long appendTo(Destination batch) {
+        return heapBytes + ArrowUnpacker.unpack(body, rows, batch);
     }
 }

@@ -14,6 +14,9 @@ import java.util.List;
  * in a {@link BytesColumn} or {@link ListColumn}, and null in every field of a {@link StructColumn}.
  */
 public abstract sealed class Column permits LongColumn, BytesColumn, ListColumn, StructColumn {
+    /** A long and its null flag. */
+    public static final int ENTRY_BYTES = Long.BYTES + 1;
+
     static final int INITIAL_CAPACITY = 8;
 
     int size;
@@ -88,6 +91,11 @@ public abstract sealed class Column permits LongColumn, BytesColumn, ListColumn,
     /** Gives back the memory of a cleared column. */
     public void release() {
         setCapacity(INITIAL_CAPACITY);
+    }
+
+    /** The most heap that one entry takes here and in the fields below, without strings' bytes and lists' elements. */
+    public long entryBytes() {
+        return ENTRY_BYTES;
     }
 
     /** The heap that this column and those below it hold, used or not. */

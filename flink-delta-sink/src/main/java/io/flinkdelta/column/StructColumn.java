@@ -56,6 +56,11 @@ public final class StructColumn extends Column {
     }
 
     @Override
+    public long entryBytes() {
+        return ENTRY_BYTES + fields.stream().mapToLong(Column::entryBytes).sum();
+    }
+
+    @Override
     public long retainedBytes() {
         long bytes = capacity();
         for (Column field : fields) {

@@ -13,6 +13,7 @@ import io.flinkdelta.storage.Storage;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.UUID;
@@ -106,6 +107,10 @@ public final class DeltaTable {
      * A change that changes nothing adds no version.
      */
     public Snapshot alter(String operation, UnaryOperator<TableState> change) throws IOException {
+        return alter(operation, Map.of(), change);
+    }
+
+    Snapshot alter(String operation, Map<String, String> tags, UnaryOperator<TableState> change) throws IOException {
         String id = UUID.randomUUID().toString();
         long[] tried = {-1};
         return withRetries(() -> {
@@ -122,6 +127,7 @@ public final class DeltaTable {
                     .put("txnId", id)
                     .put("isBlindAppend", true);
             info.putObject("operationParameters");
+            tags.forEach((name, value) -> info.withObjectProperty("tags").put(name, value));
             tried[0] = base.version() + 1;
             log.files().writeCommit(tried[0], out -> {
                 out.accept(new CommitInfo(info));

@@ -43,8 +43,8 @@ public record FileLayout(
                 throw new ConflictException(rule + " was added");
             }
         }
-        boolean allowDropped = mayPredateDrops && table.isActive(TableFeature.COLUMN_MAPPING);
-        new Comparison(table, allowDropped)
+
+        new Comparison(table, mayPredateDrops)
                 .structs(SchemaJson.parse(schemaString), table.metadata().parseSchema(), "");
     }
 
@@ -62,9 +62,15 @@ public record FileLayout(
                     types(field.type(), column.type(), prefix + column.name());
                 }
             }
-            if (!unmatched.isEmpty() && !allowDropped) {
-                throw new ConflictException(
-                        "the column '" + prefix + unmatched.keySet().iterator().next() + "' was dropped");
+            for (Field missing : unmatched.values()) {
+                // Only a field with an id is known to have been in the table.
+                if (!(allowDropped && missing.metadata().containsKey(Field.ID))) {
+                    throw new ConflictException(current.find(missing.name())
+                            .map(twin ->
+                                    "another writer added the column '" + prefix + twin.name() + "' in its own way")
+                            .orElse("the column '" + prefix + missing.name()
+                                    + "' was dropped, or column mapping was turned on before it was added"));
+                }
             }
         }
 

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.RoundingMode;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -35,7 +36,8 @@ public record IdentityColumn(String name, long start, long step, boolean allowsE
     /** Reserves up to {@code wanted} values that nobody has had. */
     public Block reserve(DeltaTable table, long wanted) throws IOException {
         Block[] reserved = new Block[1];
-        table.alter("RESERVE IDENTITY VALUES", state -> {
+        // The tag lets Spark's running transactions pass this change of metadata.
+        table.alter("RESERVE IDENTITY VALUES", Map.of(PREFIX + "schemaUpdate", "true"), state -> {
             Struct schema = state.metadata().parseSchema();
             Field column = schema.find(name)
                     .filter(found -> of(found).equals(Optional.of(this)))

@@ -32,7 +32,8 @@ public record SchemaChange(String schemaString, @Nullable List<String> newPartit
                     "its schema cannot be replaced while it is clustered or compatible with Iceberg. Turn that off, or write to a new table.");
         }
         TableState replaced = table.withMetadata(table.metadata().withPartitionColumns(newPartitionColumns))
-                .withSchema(wanted);
+                .withSchema(wanted)
+                .withFeatures(SchemaRequirements.featuresFor(wanted));
         NewTable.requireStatsColumns(replaced, replaced.metadata().configuration());
         return replaced;
     }
@@ -41,7 +42,7 @@ public record SchemaChange(String schemaString, @Nullable List<String> newPartit
      * Whether the change must be committed before files are written for it. Files hold the ids of mapped columns, so
      * two jobs that each took the next free id for a column of their own could not both commit.
      */
-    public boolean needsColumnIds(TableState table) {
-        return newPartitionColumns == null && ColumnMapping.maxId(applyTo(table)) != ColumnMapping.maxId(table);
+    public boolean precedesData(TableState table) {
+        return newPartitionColumns == null && table.isActive(TableFeature.COLUMN_MAPPING);
     }
 }

@@ -37,6 +37,7 @@ final class SchemaRequirements {
     static void check(Struct schema, TableState table) {
         Set<String> known =
                 table.metadata().parseSchema().allFields().map(Field::name).collect(Collectors.toSet());
+        schema.names().forEach(name -> ColumnChanges.requireRoomForChangeFeed(table, name));
         boolean mapped = table.isActive(TableFeature.COLUMN_MAPPING);
         schema.allFields().forEach(field -> {
             if (!mapped

@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,8 @@ public record TableDefinition(
         @Nullable String comment) implements Serializable {
 
     static final String FEATURE_PREFIX = "delta.feature.";
+
+    private static final Pattern TOKEN = Pattern.compile("('[^']*'|\"[^\"]*\")|\\S");
 
     /** These only shape new files, so a job may bring its own to a table that has no opinion. */
     private static final List<TableProperty<?>> FILE_PROPERTIES = List.of(
@@ -133,9 +136,17 @@ public record TableDefinition(
         }
     }
 
-    /** Engines store an expression with their own spacing. */
+    /** Engines store an expression with their own spacing. Quoted text counts as it is. */
     private static boolean isSameSql(String a, String b) {
-        return a.replaceAll("\\s", "").equalsIgnoreCase(b.replaceAll("\\s", ""));
+        return tokens(a).equals(tokens(b));
+    }
+
+    private static List<String> tokens(String sql) {
+        return TOKEN.matcher(sql)
+                .results()
+                .map(token ->
+                        token.group(1) != null ? token.group() : token.group().toLowerCase(Locale.ROOT))
+                .toList();
     }
 
     private boolean holds(String key, TableState table) {

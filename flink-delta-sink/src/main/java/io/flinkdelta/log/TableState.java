@@ -57,7 +57,11 @@ public record TableState(
         Set<TableFeature> needed = SchemaRequirements.featuresFor(schema);
         // What the old schema did without must not start to bind now.
         needed.removeAll(SchemaRequirements.featuresFor(metadata.parseSchema()));
-        return new TableState(protocol.with(needed), changed, transactions, domains);
+        return withMetadata(changed).withFeatures(needed);
+    }
+
+    TableState withFeatures(Set<TableFeature> needed) {
+        return new TableState(protocol.with(needed), metadata, transactions, domains);
     }
 
     void writeChangesSince(TableState before, IoConsumer<Action> out) throws IOException {

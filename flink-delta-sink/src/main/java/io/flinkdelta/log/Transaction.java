@@ -66,8 +66,11 @@ public final class Transaction {
     /** Checks this change against a version, and returns the actions of the next. */
     Content after(Snapshot base, DeltaLog log) throws IOException {
         base.state().requireWritable();
-        TableState table = schemaChange == null ? base.state() : schemaChange.applyTo(base.state());
-        written.forEach(group -> group.layout().requireFits(table, predatesDrops));
+        // Merging into a mapped table again would bring back, empty, a column that was renamed or dropped since.
+        TableState table = schemaChange == null || schemaChange.precedesData(base.state())
+                ? base.state()
+                : schemaChange.applyTo(base.state());
+        written.forEach(group -> group.layout().requireFits(table, predatesDrops && table.equals(base.state())));
         Collection<AddFile> removed = removedAt(base, table, log);
 
         long now = System.currentTimeMillis();

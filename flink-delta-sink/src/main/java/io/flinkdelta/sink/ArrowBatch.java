@@ -26,9 +26,10 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 @TypeInfo(ArrowBatchType.Factory.class)
 public final class ArrowBatch {
     /** Pieces this small stay in the processor's cache, and let a writer take a large batch within its budget. */
-    static final int ROWS_PER_PIECE = 2048;
+    private static final int ROWS_PER_PIECE = 2048;
 
     private static final int BYTES_PER_PIECE = 1 << 20;
+    private static final int FIRST_ROWS = 16;
 
     private final String columns;
     private final List<PackedRows> pieces;
@@ -53,23 +54,24 @@ public final class ArrowBatch {
                 root.getSchema().getFields(),
                 field -> importer.dictionaryOf(field).getField()));
         int rows = root.getRowCount();
-        long bytes = root.getFieldVectors().stream()
-                .mapToLong(vector -> vector.getValueCount() == 0 ? 0 : vector.getBufferSize())
-                .sum();
-        int step = (int) Math.max(1, Math.min(ROWS_PER_PIECE, (long) rows * BYTES_PER_PIECE / Math.max(1, bytes)));
 
         StructColumn columns = StructColumn.of(schema);
         Bytes scratch = new Bytes();
         List<PackedRows> pieces = new ArrayList<>();
-        for (int from = 0; from < rows; from += step) {
+        // Only copying tells how large rows are, dictionaries undone; so each piece is sized by the one before.
+        for (int from = 0, step = FIRST_ROWS; from < rows; from += columns.size()) {
             columns.clear();
             importer.appendFields(
                     root.getFieldVectors(),
                     IntStream.range(from, Math.min(rows, from + step)).toArray(),
                     schema,
                     columns);
-            pieces.add(PackedRows.of(columns.fields(), Selection.firstOf(columns.size()), scratch));
+            PackedRows piece = PackedRows.of(columns.fields(), Selection.firstOf(columns.size()), scratch);
+            pieces.add(piece);
+            step = (int)
+                    Math.max(1, Math.min(ROWS_PER_PIECE, (long) BYTES_PER_PIECE * piece.rows() / piece.heapBytes()));
         }
+
         return new ArrowBatch(describe(schema), pieces, 0);
     }
 

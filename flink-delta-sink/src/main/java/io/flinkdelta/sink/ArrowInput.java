@@ -36,18 +36,30 @@ record ArrowInput(String columns) implements InputKind<ArrowBatch> {
     }
 
     @Override
-    public DataStream<ArrowBatch> distribute(DataStream<ArrowBatch> input, Routing routing, WriterChooser chooser) {
-        return input.flatMap(new Splitter(columns, routing), ArrowBatch.typeInfo())
+    public DataStream<ArrowBatch> distribute(DataStream<ArrowBatch> input, Routing routing, boolean adaptive) {
+        DataStream<ArrowBatch> split = input.flatMap(new Splitter(columns, routing), ArrowBatch.typeInfo())
                 .name("Split by partition")
-                .setParallelism(input.getParallelism())
-                .partitionCustom(chooser, batch -> WriterChooser.load(batch.partitionHash(), (int) batch.rowCount()));
+                .setParallelism(input.getParallelism());
+        return WriterChooser.shuffle(split, new Load(), adaptive);
+    }
+
+    private record Load() implements WriterChooser.Load<ArrowBatch> {
+        @Override
+        public int partitionHash(ArrowBatch batch) {
+            return batch.partitionHash();
+        }
+
+        @Override
+        public long rows(ArrowBatch batch) {
+            return batch.rowCount();
+        }
     }
 
     /** Cuts a batch into one for each partition. */
     private static final class Splitter implements FlatMapFunction<ArrowBatch, ArrowBatch> {
         private static final long serialVersionUID = 1L;
-        /** Rows that are split together: enough that the pieces of a few hundred partitions are not tiny. */
-        private static final int ROWS_AT_ONCE = 8 * ArrowBatch.ROWS_PER_PIECE;
+        /** What is split together: enough that the pieces of a few hundred partitions are not tiny. */
+        private static final int BYTES_AT_ONCE = 3 << 20;
 
         private final String columns;
         private final Routing routing;
@@ -71,9 +83,10 @@ record ArrowInput(String columns) implements InputKind<ArrowBatch> {
             Struct schema = FlinkTypes.toDelta(routing.input());
             StructColumn rows = StructColumn.of(schema);
             Destination destination = Destination.of(rows);
+            long bytes = 0;
             for (Iterator<PackedRows> pieces = batch.pieces(columns).iterator(); pieces.hasNext(); ) {
-                pieces.next().appendTo(destination);
-                if (rows.size() >= ROWS_AT_ONCE || !pieces.hasNext()) {
+                bytes += pieces.next().appendTo(destination);
+                if (bytes >= BYTES_AT_ONCE || !pieces.hasNext()) {
                     split(
                             rows,
                             hasher.columns().stream()
@@ -82,6 +95,7 @@ record ArrowInput(String columns) implements InputKind<ArrowBatch> {
                             hasher,
                             out);
                     rows.clear();
+                    bytes = 0;
                 }
             }
         }

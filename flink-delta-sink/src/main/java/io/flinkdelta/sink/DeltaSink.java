@@ -105,10 +105,7 @@ public final class DeltaSink<T>
     public DataStream<T> addPreWriteTopology(DataStream<T> stream) {
         return routing == null
                 ? stream
-                : input.distribute(
-                        stream,
-                        routing,
-                        new WriterChooser(settings.distribution() == DeltaOptions.Distribution.ADAPTIVE));
+                : input.distribute(stream, routing, settings.distribution() == DeltaOptions.Distribution.ADAPTIVE);
     }
 
     @Internal

@@ -33,7 +33,7 @@ final class DeltaWriter<T> implements CommittingSinkWriter<T, WrittenFiles>, Sta
         Snapshot snapshot = settings.open(table, restored);
         WritePlan plan = settings.plan(snapshot.state());
         SchemaChange change = settings.schemaChange();
-        if (change != null && change.needsColumnIds(snapshot.state())) {
+        if (change != null && change.precedesData(snapshot.state())) {
             plan = settings.plan(table.alter("ADD COLUMNS", change::applyTo).state());
         }
         this.input = input;

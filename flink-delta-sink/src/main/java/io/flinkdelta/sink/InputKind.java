@@ -11,5 +11,5 @@ sealed interface InputKind<T> extends Serializable permits RowInput, ArrowInput 
 
     void write(T element, TableWriter writer) throws IOException;
 
-    DataStream<T> distribute(DataStream<T> input, Routing routing, WriterChooser chooser);
+    DataStream<T> distribute(DataStream<T> input, Routing routing, boolean adaptive);
 }

@@ -5,7 +5,6 @@ import io.flinkdelta.write.PartitionHasher;
 import io.flinkdelta.write.Routing;
 import io.flinkdelta.write.TableWriter;
 import java.io.IOException;
-import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
@@ -24,11 +23,12 @@ record RowInput() implements InputKind<RowData> {
     }
 
     @Override
-    public DataStream<RowData> distribute(DataStream<RowData> input, Routing routing, WriterChooser chooser) {
-        return input.partitionCustom(chooser, new Load(routing));
+    public DataStream<RowData> distribute(DataStream<RowData> input, Routing routing, boolean adaptive) {
+        return WriterChooser.shuffle(input, new Load(routing), adaptive);
     }
 
-    private static final class Load implements KeySelector<RowData, Long> {
+    private static final class Load implements WriterChooser.Load<RowData> {
+
         private static final long serialVersionUID = 1L;
 
         private final Routing routing;
@@ -39,11 +39,16 @@ record RowInput() implements InputKind<RowData> {
         }
 
         @Override
-        public Long getKey(RowData row) {
+        public long rows(RowData row) {
+            return 1;
+        }
+
+        @Override
+        public int partitionHash(RowData row) {
             if (hasher == null) {
                 hasher = new PartitionHasher(routing);
             }
-            return WriterChooser.load(hasher.hash(row), 1);
+            return hasher.hash(row);
         }
     }
 }

@@ -99,7 +99,7 @@ final class OpenFiles implements Closeable {
                 .sum();
     }
 
-    /** Whether a file must be finished, for their number or for the memory of their footers. */
+    /** Whether a file must be finished, for their number or because their footers crowd out the rows. */
     boolean areTooMany(long footerLimit) {
         return open.size() > MAX_OPEN || footerBytes() > footerLimit;
     }

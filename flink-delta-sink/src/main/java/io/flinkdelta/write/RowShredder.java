@@ -20,7 +20,6 @@ import org.apache.flink.types.variant.BinaryVariant;
 
 /** Copies rows of any kind into heap columns, value by value. Nothing of a row is kept, so it may be reused. */
 final class RowShredder {
-    private static final long MAX_ROW_BYTES = 256 << 20;
 
     private final StagedRows staged;
     private final Slot root;
@@ -34,10 +33,8 @@ final class RowShredder {
     void append(RowData row) {
         bytes = root.entryBytes;
         appendFields(root, row);
-        if (bytes > MAX_ROW_BYTES) {
-            throw new DeltaException("a row takes " + (bytes >> 20) + " MB, and the limit is " + (MAX_ROW_BYTES >> 20)
-                    + ". Split such rows, or store their content elsewhere.");
-        }
+        StagedRows.requireRowFits(bytes);
+
         staged.count(bytes);
     }
 

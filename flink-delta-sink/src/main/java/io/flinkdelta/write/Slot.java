@@ -13,7 +13,6 @@ import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.Field;
 import io.flinkdelta.schema.FlinkTypes;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -24,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Where a column's values come from in Flink's rows, and where they go. Shredders switch on its kind. */
 final class Slot {
-    private static final int BYTES_PER_ENTRY = 9;
 
     enum Kind {
         BOOLEAN,
@@ -58,7 +56,7 @@ final class Slot {
 
     final @Nullable DecimalReader decimal;
     final @Nullable Widener widener;
-    /** The size of one entry here and in the fields below, without strings' bytes and lists' elements. */
+
     final long entryBytes;
 
     private Slot(String path, DeltaType type, LogicalType source, int position, Column column) {
@@ -72,13 +70,8 @@ final class Slot {
                 ? LogicalTypeChecks.getPrecision(source)
                 : source.getChildren().size();
         this.decimal = from instanceof Decimal read ? new DecimalReader(read, (Decimal) type, path) : null;
-        this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, path) : null;
-        this.entryBytes = BYTES_PER_ENTRY
-                + (kind == Kind.ROW
-                        ? Arrays.stream(children)
-                                .mapToLong(slot -> slot.entryBytes)
-                                .sum()
-                        : 0);
+        this.widener = Widener.isNeeded(from, type) ? new Widener(from, type, "'" + path + "'") : null;
+        this.entryBytes = column.entryBytes();
     }
 
     static Slot root(StagedRows staged, RowType input) {

@@ -14,6 +14,8 @@ import java.util.Map;
 
 /** The batch that input is copied into, and the checks that are cheapest on a whole batch. */
 final class StagedRows {
+    private static final long MAX_ROW_BYTES = 256 << 20;
+
     private final Struct schema;
     private final List<Integer> partitionPositions;
     private final StructColumn batch;
@@ -40,6 +42,13 @@ final class StagedRows {
 
     void count(long addedBytes) {
         bytes += addedBytes;
+    }
+
+    static void requireRowFits(long rowBytes) {
+        if (rowBytes > MAX_ROW_BYTES) {
+            throw new DeltaException("a row takes " + (rowBytes >> 20) + " MB, and the limit is "
+                    + (MAX_ROW_BYTES >> 20) + ". Split such rows, or store their content elsewhere.");
+        }
     }
 
     /** Checks the rows, and returns them. They are valid until {@link #clear}. */
@@ -79,7 +88,11 @@ final class StagedRows {
                     0,
                     path + ".");
         } else if (column instanceof ListColumn map) {
-            checkFields((Struct) field.type().entryType(), (StructColumn) map.elements(), path + ".");
+            // An entry of a map is never null, so its key has no null to inherit.
+            List<Field> parts = ((Struct) field.type().entryType()).fields();
+            for (int i = 0; i < parts.size(); i++) {
+                check(parts.get(i), ((StructColumn) map.elements()).field(i), 0, path + ".");
+            }
         }
     }
 

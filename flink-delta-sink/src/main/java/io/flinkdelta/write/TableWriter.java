@@ -78,10 +78,11 @@ public final class TableWriter implements Closeable {
     /** Writes rows of the input type that are columns already. */
     public void write(PackedRows rows) throws IOException {
         if (packedDestination == null) {
-            packedDestination = Destination.byName(FlinkTypes.toDelta(input), staged.schema(), staged.batch());
+            packedDestination =
+                    Destination.byName(FlinkTypes.toDelta(input), staged.schema(), staged.batch(), Widener::appendAll);
         }
-        rows.appendTo(packedDestination);
-        staged.count(rows.heapBytes());
+        StagedRows.requireRowFits(rows.heapBytes() / rows.rows());
+        staged.count(rows.appendTo(packedDestination));
         distributeIfFull();
     }
 
@@ -159,7 +160,7 @@ public final class TableWriter implements Closeable {
     private void keepWithinBudget() throws IOException {
         trimWorkingBuffers();
         sharedBytes = Math.max(limits.memory() / 4, limits.memory() - workingBytes() - batchBytes);
-        while (files.areTooMany(sharedBytes / 4)) {
+        while (files.areTooMany(sharedBytes / 2)) {
             // The rows that still wait for this file would make a tiny one of their own.
             PartitionKey stalest = files.stalest();
             Optional<Partition> rest = waiting.find(stalest);

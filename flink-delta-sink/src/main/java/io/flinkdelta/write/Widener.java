@@ -4,6 +4,7 @@ import io.flinkdelta.DeltaException;
 import io.flinkdelta.column.BytesColumn;
 import io.flinkdelta.column.Column;
 import io.flinkdelta.column.LongColumn;
+import io.flinkdelta.column.ValueText;
 import io.flinkdelta.schema.DeltaType;
 import io.flinkdelta.schema.DeltaType.Decimal;
 import io.flinkdelta.schema.DeltaType.Primitive;
@@ -13,7 +14,7 @@ import java.math.RoundingMode;
 import java.time.LocalDate;
 
 /** Carries out a lossless cast, from a value as a {@link LongColumn} holds it. */
-record Widener(DeltaType from, DeltaType to, String path) {
+record Widener(DeltaType from, DeltaType to, String column) {
     private static final long MICROS_PER_DAY = 86_400_000_000L;
 
     /** Integers of all widths are held alike, and {@link DecimalReader} rescales by itself. */
@@ -26,18 +27,32 @@ record Widener(DeltaType from, DeltaType to, String path) {
                         || to == Primitive.TIMESTAMP_NTZ);
     }
 
-    void append(long value, Column column) {
+    /** Appends all entries of a column to one of a wider type. */
+    static void appendAll(DeltaType from, Column narrow, DeltaType to, Column wide) {
+        Widener widener = new Widener(from, to, "of the type " + from);
+        for (int i = 0; i < narrow.size(); i++) {
+            if (narrow.isNull(i)) {
+                wide.appendNull();
+            } else if (isNeeded(from, to)) {
+                widener.append(((LongColumn) narrow).values()[i], wide);
+            } else {
+                ValueText.append(to, ValueText.format(from, narrow, i), wide);
+            }
+        }
+    }
+
+    void append(long value, Column target) {
         if (to instanceof Decimal decimal) {
             BigInteger unscaled = BigDecimal.valueOf(value)
                     .setScale(decimal.scale(), RoundingMode.UNNECESSARY)
                     .unscaledValue();
-            if (column instanceof BytesColumn wide) {
+            if (target instanceof BytesColumn wide) {
                 wide.appendSignExtended(unscaled.toByteArray(), decimal.byteLength());
             } else {
-                ((LongColumn) column).append(unscaled.longValueExact());
+                ((LongColumn) target).append(unscaled.longValueExact());
             }
         } else {
-            ((LongColumn) column).append(convert(value));
+            ((LongColumn) target).append(convert(value));
         }
     }
 
@@ -48,7 +63,7 @@ record Widener(DeltaType from, DeltaType to, String path) {
             return Double.doubleToRawLongBits(
                     from == Primitive.FLOAT ? (double) Float.intBitsToFloat((int) value) : (double) value);
         } else if (Math.abs(value) > Long.MAX_VALUE / MICROS_PER_DAY) {
-            throw new DeltaException("the column '" + path + "' has the date " + LocalDate.ofEpochDay(value)
+            throw new DeltaException("the column " + column + " has the date " + LocalDate.ofEpochDay(value)
                     + ", beyond what a timestamp can hold. Check the unit in which it was read.");
         }
         return value * MICROS_PER_DAY;

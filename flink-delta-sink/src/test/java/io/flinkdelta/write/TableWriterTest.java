@@ -1,6 +1,7 @@
 package io.flinkdelta.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.flinkdelta.Fixtures;
 import io.flinkdelta.log.AddFile;
@@ -80,6 +81,16 @@ class TableWriterTest {
                     .singleElement()
                     .matches(file -> file.size() > 10 << 20 && file.stats().length() < 300);
             assertThat(writer.memoryBytes()).isLessThan(BUDGET);
+        }
+    }
+
+    @Test
+    void aRowPastTheLimitIsRefused() throws IOException {
+        try (TableWriter writer = writer()) {
+            RowData huge = GenericRowData.of(1L, StringData.fromBytes(new byte[257 << 20]), 0);
+
+            assertThatThrownBy(() -> writer.write(huge))
+                    .hasMessageContaining("a row takes 257 MB, and the limit is 256");
         }
     }
 

@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
-import org.apache.flink.runtime.checkpoint.AbstractCheckpointStats;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -74,12 +73,8 @@ public final class EnduranceBenchmark {
     }
 
     private static Map<String, Double> sample(Job job) throws Exception {
-        // A checkpoint may catch the commit before it still pending, so the smallest of several counts.
-        double state = job.graph().getCheckpointStatsSnapshot().getHistory().getCheckpoints().stream()
-                .limit(10)
-                .mapToLong(AbstractCheckpointStats::getStateSize)
-                .min()
-                .orElseThrow();
+        double state = job.idleStateBytes();
+
         return Map.of(
                 "heap after GC, MB",
                 Meter.heap(),

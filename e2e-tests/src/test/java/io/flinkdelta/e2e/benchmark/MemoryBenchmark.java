@@ -6,7 +6,6 @@ import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.e2e.support.Log;
 import io.flinkdelta.e2e.support.Processes;
 import java.nio.file.Path;
-import java.util.Locale;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Whether memory and time stay in bounds as the input grows. Arguments: a folder, and the measure's name. */
@@ -62,17 +61,18 @@ public final class MemoryBenchmark {
                             .wallSeconds());
         }
 
-        double oncePeak = Meter.peak(Setup.PLAIN.job(workload, Contender.DELTA, folder));
-        double oftenPeak = Meter.peak(tenfold.job(workload, Contender.DELTA, folder));
+        Samples oncePeak = new Samples();
+        Samples oftenPeak = new Samples();
+        for (int round = 0; round < ROUNDS; round++) {
+            oncePeak.add(Meter.peak(Setup.PLAIN.job(workload, Contender.DELTA, folder)));
+            oftenPeak.add(Meter.peak(tenfold.job(workload, Contender.DELTA, folder)));
+        }
         assertThat(new Log(folder).rowsPerCommit()).containsExactly(10L * workload.rows());
         System.out.printf(
-                Locale.ROOT,
-                "%n1,500,000 rows in one commit: %s s and %.0f MB; ten times as many: %s s and %.0f MB%n%n",
-                once.format("%.2f"),
-                oncePeak,
-                often.format("%.2f"),
-                oftenPeak);
-        Bar.atMost("peak memory against that of a tenth of the rows", oftenPeak / oncePeak, 1.1);
+                "%n1,500,000 rows in one commit: %s s and %s MB; ten times as many: %s s and %s MB%n%n",
+                once.format("%.2f"), oncePeak.format("%.0f"), often.format("%.2f"), oftenPeak.format("%.0f"));
+        Bar.atMost("peak memory against that of a tenth of the rows", oftenPeak.median() / oncePeak.median(), 1.1);
+
         Bar.atMost("time against that of a tenth of the rows", often.median() / once.median(), 11);
     }
 
@@ -85,6 +85,6 @@ public final class MemoryBenchmark {
         assertThat(new Log(folder).rowsPerCommit()).containsExactly(8_000_000L);
         System.out.printf(
                 "%nFour writers with a stock TaskManager's JVM limits, and the JobManager in the same process%n%n");
-        Bar.atMost("peak process size in MB", Meter.peakProcessSize(), 1728);
+        Bar.atMost("peak process size in MB, leaving 512 for managed memory", Meter.peakProcessSize(), 1728 - 512);
     }
 }

@@ -87,6 +87,16 @@ public final class Job implements AutoCloseable {
         return Cluster.get().triggerCheckpoint(client.getJobID()).get();
     }
 
+    /** The size of a checkpoint taken after the last commit, so with nothing pending. */
+    public long idleStateBytes() throws Exception {
+        checkpoint();
+        return graph().getCheckpointStatsSnapshot()
+                .getHistory()
+                .getCheckpoints()
+                .get(0)
+                .getStateSize();
+    }
+
     public String savepoint() throws Exception {
         awaitIdle();
         return client.triggerSavepoint(stateFolder.toUri().toString(), SavepointFormatType.CANONICAL)

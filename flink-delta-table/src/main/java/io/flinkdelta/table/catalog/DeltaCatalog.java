@@ -118,7 +118,7 @@ final class DeltaCatalog extends TablesOnlyCatalog {
         if (!listTables(database).isEmpty() && !cascade) {
             throw new DatabaseNotEmptyException(name, database);
         }
-        runInWarehouse(() -> warehouse.dropDatabase(database));
+        runInWarehouse(() -> warehouse.dropDatabase(database, cascade));
     }
 
     @Override

@@ -194,9 +194,10 @@ final class SchemaEditor {
         if (!type.equals(after.getDataType().getLogicalType())) {
             // What only Flink sees, such as a timestamp's precision, may change.
             if (!LogicalTypes.of(toField(before), null).equals(LogicalTypes.of(toField(after), null))) {
-                throw new DeltaException("the column '" + name + "' cannot change from " + type + " to "
-                        + after.getDataType() + ". Repeat its type as it is; or, to widen it, set"
-                        + " 'delta.enableTypeWidening' and insert with 'schema-mode' = 'merge'.");
+                throw new DeltaException(
+                        "the column '" + name + "' cannot change from " + type + " to "
+                                + after.getDataType() + ". Repeat its type as it is; or, to widen it, set"
+                                + " 'delta.enableTypeWidening' and insert through a temporary table with 'schema-mode' = 'merge'.");
             }
             declare(after);
         }

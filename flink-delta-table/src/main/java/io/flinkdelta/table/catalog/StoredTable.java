@@ -9,6 +9,7 @@ import io.flinkdelta.log.TableState;
 import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.Field;
 import io.flinkdelta.schema.LogicalTypes;
+import io.flinkdelta.sink.DeltaOptions;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import io.flinkdelta.storage.TablePath;
@@ -70,6 +71,14 @@ final class StoredTable {
 
     /** What the sink is to make of a statement's clause, which is the table's own with any hints on top. */
     SqlOptions options(Map<String, String> clause) throws IOException {
+        clause.forEach((key, value) -> {
+            if (key.strip().equalsIgnoreCase(DeltaOptions.SCHEMA_MODE.key())
+                    && value.strip().equalsIgnoreCase("overwrite")) {
+                throw new DeltaException(
+                        "'" + key
+                                + "' is 'overwrite', but the catalog declares the table's own columns, so it could only strip their rules. Declare the new columns in a temporary table on the same path.");
+            }
+        });
         return SqlOptions.at(
                 location,
                 table.current()

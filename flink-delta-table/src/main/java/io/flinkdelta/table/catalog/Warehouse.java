@@ -56,8 +56,8 @@ final class Warehouse {
     }
 
     /** Deletes a database with its tables; or nothing at all, if it holds anything else. */
-    void dropDatabase(String name) throws IOException {
-        List<String> tables = tables(name);
+    void dropDatabase(String name, boolean cascade) throws IOException {
+        List<String> tables = cascade ? tables(name) : List.of();
         Set<String> others = new TreeSet<>(storage.entries(name).keySet());
         tables.forEach(others::remove);
         if (!others.isEmpty()) {
