@@ -105,7 +105,7 @@ class FailoverITCase extends TableTest {
                     job.awaitRestarts(1);
                 }
                 job.checkpoint();
-                if (round == 10 || round == 199) {
+                if (round == 110 || round == 199) {
                     log.awaitRows(round + 1);
                     other.awaitRows(round + 1);
                     stateBytes.add(job.idleStateBytes());

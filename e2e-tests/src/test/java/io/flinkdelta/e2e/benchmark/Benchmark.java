@@ -15,7 +15,8 @@ import org.apache.flink.util.FileUtils;
  * or the heap of another. docs/performance.md has the method.
  */
 public final class Benchmark {
-    private static final List<String> ROOMY = List.of("-Xms1g", "-Xmx1g");
+    /** Enough for the peers, which hold a row group for every partition, not to be slowed by the collector. */
+    private static final List<String> ROOMY = List.of("-Xms3g", "-Xmx3g");
     /** What Flink gives the JVM of a TaskManager with the stock process size of 1,728 MB. */
     private static final List<String> STOCK =
             List.of("-Xms512m", "-Xmx512m", "-XX:MaxDirectMemorySize=256m", "-XX:MaxMetaspaceSize=256m");

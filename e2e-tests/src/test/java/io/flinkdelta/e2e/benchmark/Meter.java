@@ -53,9 +53,12 @@ final class Meter {
         double peak = before;
         ExecutorService thread = Executors.newSingleThreadExecutor();
         Future<?> running = thread.submit(job);
-        while (!running.isDone()) {
-            Thread.sleep(60);
+        for (long sampleMillis = 0; !running.isDone(); ) {
+            // A large heap is slow to sample, and the job has to get on between samples.
+            Thread.sleep(Math.max(60, 2 * sampleMillis));
+            long start = System.nanoTime();
             peak = Math.max(peak, heap() + offHeap());
+            sampleMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
         }
         running.get();
         thread.shutdown();

@@ -40,7 +40,7 @@ public final class WriteBenchmark {
 
     static {
         Supplier<Workload> lineitem = () -> Workload.lineitem(1_000_000, 0);
-        Supplier<Workload> partitioned = () -> Workload.lineitem(3_000_000, 100);
+        Supplier<Workload> partitioned = () -> Workload.lineitem(2_000_000, 100);
         Setup two = new Setup(2, false, false, false, 1);
         SCENARIOS.put(
                 "lineitem",
