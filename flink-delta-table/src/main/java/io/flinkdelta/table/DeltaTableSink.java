@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
@@ -81,15 +80,8 @@ final class DeltaTableSink
         return SinkV2Provider.of(sink.build(), options.parallelism());
     }
 
-    /** The physical columns with their comments. Computed columns never reach a sink. */
     private RowType rowType() {
-        return new RowType(table.getResolvedSchema().getColumns().stream()
-                .filter(Column::isPhysical)
-                .map(column -> new RowType.RowField(
-                        column.getName(),
-                        column.getDataType().getLogicalType(),
-                        column.getComment().orElse(null)))
-                .toList());
+        return DeclaredColumns.stored(table.getResolvedSchema().getColumns());
     }
 
     @Override

@@ -48,7 +48,8 @@ public final class MemoryBenchmark {
     }
 
     private static void tenTimes(Path folder) throws Exception {
-        Workload workload = Workload.lineitem(1_500_000, 0);
+        // Enough to fill the default budget twice. Fewer rows would not reach the level that is to be kept.
+        Workload workload = Workload.lineitem(3_000_000, 0);
         Setup tenfold = new Setup(1, false, false, false, 10);
         Samples once = new Samples();
         Samples often = new Samples();
@@ -69,7 +70,7 @@ public final class MemoryBenchmark {
         }
         assertThat(new Log(folder).rowsPerCommit()).containsExactly(10L * workload.rows());
         System.out.printf(
-                "%n1,500,000 rows in one commit: %s s and %s MB; ten times as many: %s s and %s MB%n%n",
+                "%n3,000,000 rows in one commit: %s s and %s MB; ten times as many: %s s and %s MB%n%n",
                 once.format("%.2f"), oncePeak.format("%.0f"), often.format("%.2f"), oftenPeak.format("%.0f"));
         Bar.atMost("peak memory against that of a tenth of the rows", oftenPeak.median() / oncePeak.median(), 1.1);
 

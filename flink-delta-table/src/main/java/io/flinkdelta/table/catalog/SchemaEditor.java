@@ -8,6 +8,7 @@ import io.flinkdelta.schema.DeltaType.Struct;
 import io.flinkdelta.schema.Field;
 import io.flinkdelta.schema.FlinkTypes;
 import io.flinkdelta.schema.LogicalTypes;
+import io.flinkdelta.table.DeclaredColumns;
 import io.flinkdelta.table.catalog.FlinkSchema.Computed;
 import io.flinkdelta.table.catalog.FlinkSchema.PrimaryKey;
 import io.flinkdelta.table.catalog.FlinkSchema.Watermark;
@@ -25,7 +26,6 @@ import org.apache.flink.table.catalog.TableChange.ColumnPosition;
 import org.apache.flink.table.catalog.UniqueConstraint;
 import org.apache.flink.table.catalog.WatermarkSpec;
 import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 
 /** Changes the log's columns and the {@link FlinkSchema} together, so that they stay in step. */
@@ -59,17 +59,6 @@ final class SchemaEditor {
         schema.getWatermarkSpecs().forEach(editor::setWatermark);
         schema.getPrimaryKey().ifPresent(editor::setPrimaryKey);
         return editor.finish();
-    }
-
-    /** The physical ones of some columns, with their comments. */
-    static RowType rowType(List<Column> columns) {
-        return new RowType(columns.stream()
-                .filter(Column::isPhysical)
-                .map(column -> new RowType.RowField(
-                        column.getName(),
-                        column.getDataType().getLogicalType(),
-                        column.getComment().orElse(null)))
-                .toList());
     }
 
     static DeltaException noBuckets() {
@@ -270,6 +259,8 @@ final class SchemaEditor {
     }
 
     private static Field toField(Column column) {
-        return FlinkTypes.toDelta(rowType(List.of(column))).fields().get(0);
+        return FlinkTypes.toDelta(DeclaredColumns.stored(List.of(column)))
+                .fields()
+                .get(0);
     }
 }

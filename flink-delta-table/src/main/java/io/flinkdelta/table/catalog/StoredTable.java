@@ -13,6 +13,7 @@ import io.flinkdelta.sink.DeltaOptions;
 import io.flinkdelta.sink.DeltaSink;
 import io.flinkdelta.sink.DeltaSinkBuilder;
 import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.table.DeclaredColumns;
 import io.flinkdelta.table.SqlOptions;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -52,7 +53,7 @@ final class StoredTable {
             throw SchemaEditor.noBuckets();
         }
         DeltaSinkBuilder<RowData> insert = insert(
-                        SchemaEditor.rowType(ddl.getResolvedSchema().getColumns()), ddl.getOptions())
+                        DeclaredColumns.stored(ddl.getResolvedSchema().getColumns()), ddl.getOptions())
                 .withPartitionColumns(ddl.getPartitionKeys().toArray(String[]::new));
         Optional.ofNullable(ddl.getComment()).filter(text -> !text.isEmpty()).ifPresent(insert::withComment);
         TableState state = StoredOptions.complete(insert.check(null), ddl.getOptions());

@@ -1,0 +1,21 @@
+package io.flinkdelta.table;
+
+import java.util.List;
+import org.apache.flink.table.catalog.Column;
+import org.apache.flink.table.types.logical.RowType;
+
+/** The columns of a SQL declaration. */
+public final class DeclaredColumns {
+    private DeclaredColumns() {}
+
+    /** The physical ones, with their comments. Computed columns never reach a sink. */
+    public static RowType stored(List<Column> columns) {
+        return new RowType(columns.stream()
+                .filter(Column::isPhysical)
+                .map(column -> new RowType.RowField(
+                        column.getName(),
+                        column.getDataType().getLogicalType(),
+                        column.getComment().orElse(null)))
+                .toList());
+    }
+}
