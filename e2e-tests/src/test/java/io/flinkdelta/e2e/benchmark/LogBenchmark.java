@@ -10,6 +10,7 @@ import io.flinkdelta.e2e.support.Ids;
 import io.flinkdelta.e2e.support.Job;
 import io.flinkdelta.e2e.support.Log;
 import io.flinkdelta.e2e.support.Processes;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -18,16 +19,23 @@ import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Commits of a streaming job on a table of 1,000 files and on one of 500,000, in turn, while log checkpoints are being
- * written as usual. Arguments: a folder, the rounds, and the commits in each.
+ * Commits of a streaming job on a table of 1,000 files and on one of 500,000, in turn. Those that share the machine with
+ * the writing of a log checkpoint are counted apart. Arguments: a folder, the rounds, and the commits in each.
  */
 public final class LogBenchmark {
     private static final int[] SIZES = {1000, 500_000};
     private static final int FILES_PER_SYNTHETIC_COMMIT = 100_000;
+
+    private record Millis(Samples alone, Samples besideCheckpoint) {
+        Millis() {
+            this(new Samples(), new Samples());
+        }
+    }
 
     private LogBenchmark() {}
 
@@ -36,7 +44,7 @@ public final class LogBenchmark {
     }
 
     private static void run(Path folder, int rounds, int commits) throws Exception {
-        Samples[] millis = {new Samples(), new Samples()};
+        Millis[] millis = {new Millis(), new Millis()};
         for (int size : SIZES) {
             fill(new Log(folder.resolve("files-" + size)), size);
         }
@@ -46,25 +54,22 @@ public final class LogBenchmark {
                 commit(
                         new Log(folder.resolve("files-" + SIZES[i])),
                         commits,
-                        round == 0 && rounds > 0 ? new Samples() : millis[i]);
+                        round == 0 && rounds > 0 ? new Millis() : millis[i]);
             }
         }
         System.out.printf(
-                Locale.ROOT,
-                "%nOne commit in a %d MB heap, median (range) of %d%n%n",
-                Runtime.getRuntime().maxMemory() >> 20,
-                Math.max(1, rounds) * (commits - 1));
-        System.out.println("| Files in the table | Milliseconds | Against 1,000 files |\n|---|---|---|");
-        for (int i = 0; i < SIZES.length; i++) {
-            System.out.printf(
-                    Locale.ROOT,
-                    "| %,d | %s | %.2f |%n",
-                    SIZES[i],
-                    millis[i].format("%.2f"),
-                    millis[i].median() / millis[0].median());
-        }
+                "%nOne commit in a %d MB heap%n%n| Table | Milliseconds | Against 1,000 files |%n|---|---|---|%n",
+                Runtime.getRuntime().maxMemory() >> 20);
+        double base = millis[0].alone.median();
+        print("1,000 files", millis[0].alone, base);
+        print("500,000 files", millis[1].alone, base);
+        print("500,000 files, while a log checkpoint is written", millis[1].besideCheckpoint, base);
         System.out.println();
-        Bar.atMost("time on 500,000 files against 1,000", millis[1].median() / millis[0].median(), 1.2);
+        Bar.atMost("time on 500,000 files against 1,000", millis[1].alone.median() / base, 1.2);
+    }
+
+    private static void print(String table, Samples millis, double base) {
+        System.out.printf(Locale.ROOT, "| %s | %s | %.2f |%n", table, millis.format("%.2f"), millis.median() / base);
     }
 
     /** Creates a table whose log names files that do not exist. */
@@ -83,7 +88,8 @@ public final class LogBenchmark {
     }
 
     /** Times each commit from its first storage call to its last. A job's first, which loads the table, is left out. */
-    private static void commit(Log log, int commits, Samples millis) throws Exception {
+    private static void commit(Log log, int commits, Millis millis) throws Exception {
+        AtomicReference<Samples> samples = new AtomicReference<>();
         AtomicLong start = new AtomicLong();
         AtomicInteger done = new AtomicInteger();
         FaultyStorage.hook(log.table(), call -> {
@@ -93,7 +99,7 @@ public final class LogBenchmark {
             if (call.isCommit(Step.AFTER_FINISH)) {
                 double elapsed = (System.nanoTime() - start.getAndSet(0)) / 1e6;
                 if (done.get() > 0) {
-                    millis.add(elapsed);
+                    samples.get().add(elapsed);
                 }
                 done.incrementAndGet();
             }
@@ -103,6 +109,14 @@ public final class LogBenchmark {
                 feed, Ids.sink(log.table()), 1, log.table().resolveSibling("state"), "restart-strategy.type", "none")) {
             for (int id = 1; id <= commits; id++) {
                 int expected = id;
+                if (log.latest() > 10 && log.latest() % 10 == 5) {
+                    // Commits come far faster here than in a real job. Without a pause, one would always be in the
+                    // writing.
+                    Path checkpoint = log.file(log.latest() - 5, "checkpoint.parquet");
+                    Cluster.await("the log checkpoint", () -> Files.exists(checkpoint));
+                    Thread.sleep(300);
+                }
+                samples.set(isCheckpointed(log) ? millis.alone : millis.besideCheckpoint);
                 feed.add(id, id + 1);
                 job.checkpoint();
                 Cluster.await("a commit", () -> done.get() == expected);
@@ -111,6 +125,11 @@ public final class LogBenchmark {
             job.stop(false);
             job.awaitEnd();
         }
-        assertThat(log.file(log.latest() / 10 * 10, "checkpoint.parquet")).exists();
+        assertThat(isCheckpointed(log)).isTrue();
+    }
+
+    private static boolean isCheckpointed(Log log) throws IOException {
+        long due = log.latest() / 10 * 10;
+        return due == 0 || Files.exists(log.file(due, "checkpoint.parquet"));
     }
 }

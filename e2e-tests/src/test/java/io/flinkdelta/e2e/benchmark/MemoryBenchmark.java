@@ -65,7 +65,13 @@ public final class MemoryBenchmark {
         Samples oncePeak = new Samples();
         Samples oftenPeak = new Samples();
         for (int round = 0; round < ROUNDS; round++) {
-            oncePeak.add(Meter.peak(Setup.PLAIN.job(workload, Contender.DELTA, folder)));
+            // Ten short jobs, since a long one has ten times the samples with which to catch its peak.
+            oncePeak.add(Meter.peak(() -> {
+                for (int job = 0; job < 10; job++) {
+                    Setup.PLAIN.job(workload, Contender.DELTA, folder).call();
+                }
+                return null;
+            }));
             oftenPeak.add(Meter.peak(tenfold.job(workload, Contender.DELTA, folder)));
         }
         assertThat(new Log(folder).rowsPerCommit()).containsExactly(10L * workload.rows());
