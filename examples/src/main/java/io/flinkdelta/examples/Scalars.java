@@ -31,6 +31,13 @@ import org.apache.flink.table.types.logical.LogicalType;
 /** Reads a text as a value of a SQL type, exactly or not at all. */
 final class Scalars {
     private static final Set<String> NOT_FINITE = Set.of("NaN", "Infinity", "-Infinity");
+    /** Only spellings in which day and month cannot be confused. */
+    private static final DateTimeFormatter DATE = new DateTimeFormatterBuilder()
+            .parseCaseInsensitive()
+            .appendPattern("[uuuu-M-d][uuuu/M/d][uuuu.M.d][d MMMM uuuu][d MMM uuuu][MMMM d, uuuu][MMM d, uuuu]")
+            .toFormatter(Locale.ENGLISH)
+            .withResolverStyle(ResolverStyle.STRICT);
+
     private static final DateTimeFormatter TIMESTAMP = new DateTimeFormatterBuilder()
             .parseCaseInsensitive()
             .append(DateTimeFormatter.ISO_LOCAL_DATE_TIME)
@@ -144,7 +151,7 @@ final class Scalars {
 
     private static int date(String text) {
         try {
-            return Math.toIntExact(LocalDate.parse(text.strip()).toEpochDay());
+            return Math.toIntExact(LocalDate.parse(text.strip(), DATE).toEpochDay());
         } catch (DateTimeException | ArithmeticException e) {
             throw new InputException(
                     "is not a DATE. Write year-month-day, like 2024-02-29, or declare the column as STRING.");

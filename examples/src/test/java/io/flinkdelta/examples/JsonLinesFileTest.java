@@ -59,6 +59,10 @@ class JsonLinesFileTest {
             STRING           | 1.50                             | 1.50
             STRING           | 1e3                              | 1e3
             DATE             | '1970-01-03'                     | 2
+            DATE             | '2024/2/29'                      | 19782
+            DATE             | '2024.02.29'                     | 19782
+            DATE             | '29 feb 2024'                    | 19782
+            DATE             | 'February 29, 2024'              | 19782
             TIMESTAMP(3)     | '2024-02-29 10:00:00.120000'     | 2024-02-29T10:00:00.120
             TIMESTAMP(0)     | '2024-02-29T10:00:00Z'           | 2024-02-29T10:00
             TIMESTAMP_LTZ(6) | '2024-02-29T10:00:00.000001Z'    | 2024-02-29T10:00:00.000001
@@ -85,6 +89,7 @@ class JsonLinesFileTest {
             DECIMAL(4, 2)    | 100                          | does not fit DECIMAL(4, 2)
             DECIMAL(4, 2)    | 0.125                        | does not fit DECIMAL(4, 2)
             BYTES            | 'a b'                        | is not Base64
+            DATE             | '2023/02/29'                 | is not a DATE. Write year-month-day
             DATE             | '01/02/2024'                 | is not a DATE. Write year-month-day
             DATE             | '2023-02-29'                 | is not a DATE
             TIMESTAMP_LTZ(6) | 1709200800                   | is not a timestamp
