@@ -12,8 +12,9 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.time.Instant;
 import java.util.List;
-import org.apache.flink.FlinkVersion;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What Flink's planner makes of the catalog's tables: compiled plans, rebuilt scans, and time travel under an alias. */
 class CatalogPlansITCase extends CatalogTest {
@@ -120,22 +121,43 @@ class CatalogPlansITCase extends CatalogTest {
         assertThat(select(tokyo.formatted("08:59:59.999"))).containsExactly(row(1));
     }
 
-    /** Flink 2.0 keeps the plan of a temporary view, so the connector never sees a clause on it. */
-    private static List<String> temporariesThatAreSeen() {
-        return FlinkVersion.current().toString().equals("2.0") ? List.of("p") : List.of("v", "p");
-    }
-
     @Test
     void timeTravelThatFlinkWouldIgnoreIsRefused() throws Exception {
         createHistory("(id INT, ts TIMESTAMP_LTZ(3))");
         run("CREATE TEMPORARY TABLE p (id INT)" + BY_PATH, "CREATE TEMPORARY VIEW v AS SELECT id FROM t");
         String asOf = FIRST.substring(1);
 
-        for (String from : temporariesThatAreSeen()) {
+        for (String from : List.of("v", "p")) {
             refused("SELECT id FROM " + from + asOf, "timestampAsOf");
             refused("SELECT id FROM " + from + asOf + " AS o", "timestampAsOf");
         }
         assertThat(select("SELECT o.id FROM " + FIRST + " AS o")).containsExactly(row(1));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"batch", "streaming"})
+    void timeTravelOnAViewThatIsAlreadyPlannedIsRefused(String mode) throws Exception {
+        createHistory("(id INT, ts TIMESTAMP_LTZ(3))");
+        sql = session(MODE, mode);
+        sql.createTemporaryView("v", sql.sqlQuery("SELECT id FROM t"));
+        sql.createTemporaryView("past", sql.sqlQuery("SELECT id FROM " + SECOND));
+        sql.createTemporaryView("versions", sql.sqlQuery("SELECT version FROM `t$history`"));
+        String asOf = FIRST.substring(1);
+        String onView = "SELECT id FROM v" + asOf;
+
+        for (String statement : List.of(
+                onView,
+                onView + " AS o",
+                "SELECT id FROM past" + asOf,
+                "SELECT version FROM versions" + asOf,
+                "SELECT id FROM t WHERE id > 0 AND id IN (" + onView + ")",
+                "SELECT (SELECT MAX(id) FROM v" + asOf + ")",
+                "EXECUTE STATEMENT SET BEGIN INSERT INTO t (id) SELECT id FROM v; INSERT INTO t (id) " + onView
+                        + "; END")) {
+            refused(statement, "lake.default.t", "timestampAsOf");
+        }
+        assertThat(select("SELECT id FROM past UNION ALL SELECT -id FROM v"))
+                .containsExactlyInAnyOrder(row(1), row(2), row(-1), row(-2), row(-3));
     }
 
     @Test
@@ -144,7 +166,7 @@ class CatalogPlansITCase extends CatalogTest {
         createHistory(columns + " WITH ('auto-compaction' = 'false')");
         run("CREATE TEMPORARY TABLE p " + columns + BY_PATH, "CREATE TEMPORARY VIEW v AS SELECT * FROM t");
 
-        for (String name : temporariesThatAreSeen()) {
+        for (String name : List.of("v", "p")) {
             String past = name + FIRST.substring(1) + " AS o";
             for (String from : List.of(past, "p JOIN " + past + " ON p.id = o.id", past + ", t")) {
                 refused("SELECT o.id FROM " + from, "timestampAsOf");

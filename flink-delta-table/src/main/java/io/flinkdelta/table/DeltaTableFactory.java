@@ -8,6 +8,7 @@ import io.flinkdelta.source.DeltaSourceOptions;
 import io.flinkdelta.table.changelog.AmbiguousDeletes;
 import io.flinkdelta.table.compat.ApplicationMode;
 import io.flinkdelta.table.compat.DroppedHints;
+import io.flinkdelta.table.compat.IgnoredTimeTravel;
 import io.flinkdelta.table.compat.OfferedDelete;
 import io.flinkdelta.table.compat.OperatorUid;
 import io.flinkdelta.table.compat.RedirectingHints;
@@ -128,7 +129,10 @@ public final class DeltaTableFactory implements DynamicTableSinkFactory, Dynamic
                     context.getConfiguration().get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH,
                     SessionVersions.of(context.getConfiguration()),
                     new ScanOutput(),
-                    () -> DroppedHints.refuse(context));
+                    () -> {
+                        DroppedHints.refuse(context);
+                        IgnoredTimeTravel.refuse();
+                    });
             if (AggregatingTableSource.suits(scan)) {
                 return new AggregatingTableSource(scan);
             }

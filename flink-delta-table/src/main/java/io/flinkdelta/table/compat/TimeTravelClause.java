@@ -1,5 +1,6 @@
 package io.flinkdelta.table.compat;
 
+import io.flinkdelta.DeltaException;
 import io.flinkdelta.InvalidRequestException;
 import io.flinkdelta.compat.LiveFrames;
 import io.flinkdelta.source.DeltaSourceOptions;
@@ -54,9 +55,13 @@ public final class TimeTravelClause {
     public static void refuseAroundScan() {
         if (FlinkCaller.current().isIn(CONVERTER, CONVERT_CLAUSE)
                 && enclosingTimes().stream().anyMatch(Optional::isPresent)) {
-            throw new InvalidRequestException("FOR SYSTEM_TIME AS OF cannot be answered here. To read an older version"
-                    + " of a temporary table or through a view, put " + HINT + " after the table's name.");
+            throw refusal();
         }
+    }
+
+    static DeltaException refusal() {
+        return new InvalidRequestException("FOR SYSTEM_TIME AS OF cannot be answered here. To read an older version"
+                + " of a temporary table or through a view, put " + HINT + " after the table's name.");
     }
 
     /** Whether the planner is creating a scan under a clause with a processing time, as for a lookup join. */

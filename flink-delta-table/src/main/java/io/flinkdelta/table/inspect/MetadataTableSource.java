@@ -1,6 +1,7 @@
 package io.flinkdelta.table.inspect;
 
 import io.flinkdelta.storage.TablePath;
+import io.flinkdelta.table.compat.IgnoredTimeTravel;
 import io.flinkdelta.table.compat.MisreadCondition;
 import io.flinkdelta.table.inspect.WantedRows.Comparison;
 import io.flinkdelta.table.source.SessionVersions;
@@ -49,6 +50,7 @@ public final class MetadataTableSource
 
     @Override
     public ChangelogMode getChangelogMode() {
+        IgnoredTimeTravel.refuse();
         return ChangelogMode.insertOnly();
     }
 
@@ -82,6 +84,7 @@ public final class MetadataTableSource
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+        IgnoredTimeTravel.refuse();
         return new DataStreamScanProvider() {
             @Override
             public DataStream<RowData> produceDataStream(ProviderContext provider, StreamExecutionEnvironment env) {

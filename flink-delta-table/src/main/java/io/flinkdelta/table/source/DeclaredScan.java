@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param path is called only once the factory has returned, since Flink repeats the options of a factory that fails
  * @param options those of the WITH clause and the hint that concern a read
- * @param checkHint fails if Flink is compiling a plan that would lose this scan's hint. A program can parse a query
- *     long before it compiles it, so the check runs in the methods that the optimizer calls.
+ * @param checkPlan fails if Flink's plan would lose this scan's hint or a time travel. A program can make a scan long
+ *     before the plan that has it, so the check runs in the methods that the optimizer calls.
  */
 @Internal
 public record DeclaredScan(
@@ -32,7 +32,7 @@ public record DeclaredScan(
         boolean inBatchJob,
         SessionVersions session,
         ScanOutput decision,
-        Runnable checkHint) {
+        Runnable checkPlan) {
     ReadOutput output() {
         return decision.of(this);
     }

@@ -73,7 +73,7 @@ public sealed class DeltaTableSource
 
     @Override
     public ChangelogMode getChangelogMode() {
-        scan.checkHint().run();
+        scan.checkPlan().run();
         return scan.output() == ReadOutput.CHANGELOG ? ChangelogMode.all() : ChangelogMode.insertOnly();
     }
 

@@ -100,7 +100,7 @@ record PushDowns(
 
     /** The read that gives the rows. */
     ReadSpec spec(Optional<EventTime> eventTime) {
-        scan.checkHint().run();
+        scan.checkPlan().run();
         NestedFields nested = new NestedFields(scan.schema());
         return new ReadSpec(
                 scan.path().get(),
