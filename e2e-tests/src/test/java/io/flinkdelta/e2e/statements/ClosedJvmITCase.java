@@ -10,6 +10,7 @@ import io.flinkdelta.e2e.support.DirectWriter;
 import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.e2e.support.Processes;
 import io.flinkdelta.e2e.support.Rows;
+import io.flinkdelta.e2e.support.Select;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +20,7 @@ import org.junit.jupiter.api.Test;
 /** In a JVM that has not opened {@code java.lang}, the connector cannot see the planner's variables. */
 class ClosedJvmITCase extends CatalogTest {
     @Test
-    void statementsChangeTheRightRowsOrAreRefused() throws Exception {
+    void queriesAndStatementsFindTheRightRowsOrAreRefused() throws Exception {
         new DirectWriter(table, Rows.type("id INT, p STRING"), Map.of(), "p")
                 .append(List.of(row(1, "a"), row(2, "b"), row(3, "c"), row(4, "d"), row(5, "d")));
         ProcessBuilder program =
@@ -47,7 +48,27 @@ class ClosedJvmITCase extends CatalogTest {
                     "USE CATALOG lake",
                     "DELETE FROM t WHERE p = 'a'",
                     "ALTER TABLE t DROP PARTITION (p = 'b'), PARTITION (p = 'c')",
-                    "UPDATE t SET id = id * 10 WHERE id = 5",
+                    "UPDATE t SET id = id * 10 WHERE id = 5");
+
+            for (String trimmed : List.of(
+                    "p IN ('d ', 'e ')",
+                    "p NOT IN ('d ', 'e ')",
+                    "p BETWEEN 'd ' AND 'e '",
+                    "p >= 'd ' OR p IS NULL",
+                    "LOWER(p) IN ('d ', 'e ') AND id > 0")) {
+                for (String statement : List.of("SELECT id FROM t WHERE ", "DELETE FROM t WHERE ")) {
+                    assertThatThrownBy(() -> sql.executeSql(statement + trimmed), statement + trimmed)
+                            .hasStackTraceContaining("drops trailing spaces");
+                }
+            }
+            assertThat(Select.rows(sql, "SELECT id FROM t WHERE p = 'd ' OR id IN (1, 4)"))
+                    .containsExactly(row(4));
+            assertThat(Select.rows(sql, "SELECT id FROM t WHERE p IN ('d ', 'other')"))
+                    .isEmpty();
+
+            Cluster.execute(
+                    sql,
+                    warehouse,
                     "CREATE TEMPORARY TABLE t (id INT, twice AS id * 2, p STRING)"
                             + " WITH ('connector' = 'delta', 'path' = '$path/default/t')");
 

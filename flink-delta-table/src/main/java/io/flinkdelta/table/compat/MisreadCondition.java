@@ -1,6 +1,5 @@
 package io.flinkdelta.table.compat;
 
-import io.flinkdelta.InvalidRequestException;
 import io.flinkdelta.compat.LiveFrames;
 import io.flinkdelta.compat.PrivateFields;
 import java.util.ArrayList;
@@ -17,7 +16,6 @@ import org.apache.flink.table.expressions.NestedFieldReferenceExpression;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.expressions.ValueLiteralExpression;
 import org.apache.flink.table.functions.FunctionIdentifier;
-import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -88,7 +86,7 @@ public final class MisreadCondition {
         try {
             calls = callsOfRules();
         } catch (ReflectiveOperationException closed) {
-            offered.stream().flatMap(MisreadCondition::nestedFields).forEach(field -> requireOwnType(field, columns));
+            DoubtfulConditions.refuse(offered, columns);
             return Optional.empty();
         }
         return calls.stream()
@@ -128,12 +126,6 @@ public final class MisreadCondition {
         return names.get(names.size() - 1);
     }
 
-    private static Stream<NestedFieldReferenceExpression> nestedFields(ResolvedExpression expression) {
-        return expression instanceof NestedFieldReferenceExpression field
-                ? Stream.of(field)
-                : expression.getResolvedChildren().stream().flatMap(MisreadCondition::nestedFields);
-    }
-
     private static List<Object[]> callsOfRules() throws ReflectiveOperationException {
         List<Object[]> calls = new ArrayList<>();
         for (String rule : RULES) {
@@ -170,20 +162,6 @@ public final class MisreadCondition {
                     .newInstance(condition, DataTypes.BOOLEAN(), null, null);
         } catch (ReflectiveOperationException | IllegalArgumentException e) {
             throw PrivateFields.unsupported("wraps a query's condition in another way");
-        }
-    }
-
-    /** A misread field has the name of the array or the map, and the type of the value within it. */
-    private static void requireOwnType(NestedFieldReferenceExpression field, RowType columns) {
-        LogicalType named = columns;
-        for (int position : field.getFieldIndices()) {
-            named = named.getChildren().get(position);
-        }
-        if (!named.is(field.getOutputDataType().getLogicalType().getTypeRoot())) {
-            throw new InvalidRequestException("Flink misreads a condition on a field of a field within "
-                    + String.join(".", field.getFieldNames())
-                    + ". Add --add-opens=java.base/java.lang=ALL-UNNAMED to the JVM that plans the query, so that the"
-                    + " connector can correct it.");
         }
     }
 }
