@@ -86,7 +86,9 @@ final class FilterTranslator {
             case "lessThanOrEqual" -> compare(operands, negated, true, true, false);
             case "greaterThan" -> compare(operands, negated, false, false, true);
             case "greaterThanOrEqual" -> compare(operands, negated, false, true, true);
-            case "LIKE" -> negated || operands.size() > 2 ? Optional.empty() : like(operands.get(0), operands.get(1));
+            // Flink 1.20 has the name in lower case.
+            case "LIKE", "like" ->
+                negated || operands.size() > 2 ? Optional.empty() : like(operands.get(0), operands.get(1));
             default -> Optional.empty();
         };
     }
