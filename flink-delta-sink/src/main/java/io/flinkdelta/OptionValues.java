@@ -1,5 +1,6 @@
 package io.flinkdelta;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -11,6 +12,7 @@ import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.configuration.FallbackKey;
+import org.apache.flink.configuration.MemorySize;
 
 /**
  * Options as users type them, in a builder, a WITH clause, a hint or {@code CREATE CATALOG}. A key may be in any letter
@@ -114,6 +116,12 @@ public final class OptionValues {
 
     /** Spells a typed value as a user would, so that it is parsed like any other. */
     public static <T> String toText(T value) {
+        // Flink would spell these two in the digits of the JVM's locale, and could then not parse them.
+        if (value instanceof MemorySize size) {
+            return size.getBytes() + " bytes";
+        } else if (value instanceof Duration time) {
+            return time.toMillis() + " ms";
+        }
         return ConfigurationUtils.convertValue(value, String.class);
     }
 }

@@ -3,13 +3,16 @@ package io.flinkdelta;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.time.Duration;
 import java.time.ZoneId;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.util.TimeUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -47,6 +50,20 @@ class OptionValuesTest {
         String text = OptionValues.toText(new MemorySize(bytes));
 
         assertThat(values(Map.of(SIZE.key(), text)).get(SIZE, BYTES)).isEqualTo(bytes);
+    }
+
+    @Test
+    void aTypedValueIsParsedInALocaleWithOtherDigits() {
+        Locale locale = Locale.getDefault();
+        Locale.setDefault(Locale.forLanguageTag("ar-EG"));
+        try {
+            assertThat(MemorySize.parse(OptionValues.toText(MemorySize.ofMebiBytes(3))))
+                    .isEqualTo(MemorySize.ofMebiBytes(3));
+            assertThat(TimeUtils.parseDuration(OptionValues.toText(Duration.ofSeconds(30))))
+                    .hasSeconds(30);
+        } finally {
+            Locale.setDefault(locale);
+        }
     }
 
     @ParameterizedTest
