@@ -19,6 +19,7 @@
     <flink.home/>
     <flink.wrong-home/>
     <hive.classpath/>
+    <java-11.binary/>
     <minio.binary/>
     <moto.binary/>
     <trino.home/>
@@ -187,6 +188,7 @@
             <flink.home>${flink.home}</flink.home>
             <flink.wrong-home>${flink.wrong-home}</flink.wrong-home>
             <hive.classpath>${hive.classpath}</hive.classpath>
+            <java-11.binary>${java-11.binary}</java-11.binary>
             <minio.binary>${minio.binary}</minio.binary>
             <moto.binary>${moto.binary}</moto.binary>
             <project.root>${maven.multiModuleProjectDirectory}</project.root>
@@ -223,6 +225,7 @@
         <flink.home>${programs}/flink-${flink.stock}/pyflink</flink.home>
         <flink.wrong-home>${programs}/flink-${flink.wrong-stock}/pyflink</flink.wrong-home>
         <hive.classpath>${project.basedir}/hive/target/classpath.txt</hive.classpath>
+        <java-11.binary>${programs}/openjdk-11/bin/java</java-11.binary>
         <minio.binary>${programs}/minio-2025.01.20/bin/minio</minio.binary>
         <moto.binary>${programs}/moto-5.1.22/bin/moto_server</moto.binary>
         <trino.home>${programs}/trino-434/opt/trino-server</trino.home>

@@ -52,7 +52,7 @@
       <artifactId>snappy-java</artifactId>
       <scope>provided</scope>
     </dependency>
-    <!-- Javadoc needs the types that the API names. -->
+    <!-- For that class, and for the types that the Javadoc names -->
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>
@@ -63,6 +63,13 @@
 
   <build>
     <plugins>
+      <plugin>
+        <!-- This module's one class refuses a Java that cannot load the others. -->
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <release>8</release>
+        </configuration>
+      </plugin>
       <plugin>
         <!-- Otherwise a second build would shade the first one's jar, whose outdated classes would win. -->
         <artifactId>maven-jar-plugin</artifactId>
@@ -287,6 +294,9 @@
                     </resource>
                     <resource>
                       <directory>../flink-delta-table/${sources.main}</directory>
+                    </resource>
+                    <resource>
+                      <directory>${sources.main}</directory>
                     </resource>
                   </resources>
                 </configuration>

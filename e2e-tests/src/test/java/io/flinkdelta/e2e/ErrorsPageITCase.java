@@ -21,7 +21,7 @@ class ErrorsPageITCase {
 
     @BeforeAll
     static void readSources() throws IOException {
-        for (String module : List.of("flink-delta-sink", "flink-delta-table")) {
+        for (String module : List.of("flink-delta-sink", "flink-delta-table", "flink-sql-connector-delta")) {
             try (Stream<Path> files = Files.walk(Processes.PROJECT.resolve(module + "/src/main/java"))) {
                 for (Path file : files.filter(Files::isRegularFile).toList()) {
                     String code = Files.readString(file).replaceAll("(?m)^\\s*(/?\\*|//).*", "");

@@ -56,6 +56,15 @@ class StockClusterITCase extends TableTest {
         }
     }
 
+    @Test
+    void anOldJavaIsNamedAsTheSqlClientStarts() throws Exception {
+        try (StockCluster cluster = new StockCluster("java-11", folder, List.of(StockFlink.CONNECTOR), Map.of())) {
+            assertThat(cluster.flink().failToStartSql(System.getProperty("java-11.binary")))
+                    .contains("The Delta connector needs Java 17 or 21, and this is Java 11")
+                    .doesNotContain("UnsupportedClassVersionError");
+        }
+    }
+
     /** The connector reads Flink's call stack and replaces some of its operators, and the client has its own of both. */
     @ParameterizedTest
     @ValueSource(booleans = {true, false})

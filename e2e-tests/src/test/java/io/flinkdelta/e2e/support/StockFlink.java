@@ -22,9 +22,11 @@ public final class StockFlink {
     /** The system property that names the distribution; the {@code servers} profile sets it. */
     public static final String HOME = "flink.home";
 
+    /** That of the connector's jar for this line of Flink. */
+    public static final String VERSION = System.getProperty("project.version") + System.getProperty("changelist", "");
+
     public static final Path CONNECTOR =
-            Processes.PROJECT.resolve("flink-sql-connector-delta/target/flink-sql-connector-delta-"
-                    + System.getProperty("project.version") + System.getProperty("changelist", "") + ".jar");
+            Processes.PROJECT.resolve("flink-sql-connector-delta/target/flink-sql-connector-delta-" + VERSION + ".jar");
 
     /** What {@code env.java.opts.all} opens in the stock configuration. */
     private static final String OPENED = "java.lang java.net java.io java.nio sun.nio.ch java.lang.reflect java.text"
@@ -78,6 +80,14 @@ public final class StockFlink {
         return Processes.run(sqlClient("-f", file.toString()), 0);
     }
 
+    /** Starts the SQL client with another Java, in which it must fail, and returns what it printed. */
+    public String failToStartSql(String java) throws Exception {
+        ProcessBuilder client =
+                sqlClient("-f", Files.createTempFile(folder, "script", ".sql").toString());
+        client.command().set(0, java);
+        return Processes.run(client, 1);
+    }
+
     /** Starts an interactive SQL client with an initialization file, and waits for its prompt. */
     public SqlClient openSqlClient(String initFile) throws IOException {
         return new SqlClient(sqlClient("-i", initFile));
@@ -86,7 +96,8 @@ public final class StockFlink {
     private ProcessBuilder sqlClient(String option, String file) throws IOException {
         List<Path> opt = new ArrayList<>(jarsIn(stock.resolve("opt")));
         opt.addAll(fetched("sql-client"));
-        return java(opt, "OFF", List.of(), "org.apache.flink.table.client.SqlClient", option, file);
+        List<String> quickly = List.of("-XX:+UnlockDiagnosticVMOptions", StockCluster.UNVERIFIED);
+        return java(opt, "OFF", quickly, "org.apache.flink.table.client.SqlClient", option, file);
     }
 
     /** Runs a script that must succeed. Each INSERT is waited for. */
