@@ -13,6 +13,8 @@
   <description>The DataStream sink, the Delta log and the Parquet writer</description>
 
   <properties>
+    <!-- Most of the unit tests are here, and two JVMs use both cores. -->
+    <forkCount>2</forkCount>
     <aws.version>2.59.7</aws.version>
   </properties>
 

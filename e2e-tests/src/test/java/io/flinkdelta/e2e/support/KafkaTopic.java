@@ -20,7 +20,7 @@ public final class KafkaTopic implements AutoCloseable {
     /** Returns while the broker starts. */
     public KafkaTopic(Path folder) throws IOException {
         Path built = Processes.PROJECT.resolve("e2e-tests/servers/target");
-        broker = Processes.java(
+        broker = Processes.unverifiedJava(
                         built.resolve("test-classes")
                                 + File.pathSeparator
                                 + Files.readString(built.resolve("classpath.txt")),

@@ -22,6 +22,13 @@ public final class Processes {
         return command(classPath, List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"), List.of(optionsAndMain));
     }
 
+    /** The same for another project's program, whose classes need not be verified. */
+    public static ProcessBuilder unverifiedJava(String classPath, String... optionsAndMain) {
+        ProcessBuilder java = java(classPath, optionsAndMain);
+        java.command().addAll(1, List.of("-XX:+UnlockDiagnosticVMOptions", StockCluster.UNVERIFIED));
+        return java;
+    }
+
     /** A JVM with the tests' class path, and the usual compiler and collector. */
     public static ProcessBuilder testJava(List<String> options, Class<?> main, String... args) {
         List<String> words = new ArrayList<>(List.of(

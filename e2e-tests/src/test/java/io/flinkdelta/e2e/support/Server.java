@@ -54,7 +54,7 @@ public final class Server implements AutoCloseable {
                         + settings.replaceAll("(.+?)=(.*)", "<property><name>$1</name><value>$2</value></property>")
                         + "</configuration>");
         return new Server(
-                Processes.java(
+                Processes.unverifiedJava(
                         folder + File.pathSeparator + Files.readString(Path.of(classPath)),
                         "-Xmx512m",
                         "org.apache.hadoop.hive.metastore.HiveMetaStore"),
@@ -81,7 +81,7 @@ public final class Server implements AutoCloseable {
                 hibernate.hbm2ddl.auto=update
                 """);
         int port = Ports.reserve();
-        ProcessBuilder server = Processes.java(
+        ProcessBuilder server = Processes.unverifiedJava(
                 built.resolve("test-classes") + File.pathSeparator + Files.readString(built.resolve("classpath.txt")),
                 "-Xmx512m",
                 "io.flinkdelta.e2e.unity.UnityServer",

@@ -49,12 +49,7 @@ public final class Spark implements AutoCloseable {
     /** Starts a JVM of its own, for settings that a running Spark cannot change. Each is {@code key=value}. */
     public Spark(String... settings) throws IOException {
         Path built = Processes.PROJECT.resolve("e2e-tests/spark/target");
-        List<String> words = new ArrayList<>(List.of(
-                "-Xmx2g",
-                "-Xmn512m",
-                "-XX:ReservedCodeCacheSize=256m",
-                "-XX:+UnlockDiagnosticVMOptions",
-                StockCluster.UNVERIFIED));
+        List<String> words = new ArrayList<>(List.of("-Xmx2g", "-Xmn512m", "-XX:ReservedCodeCacheSize=256m"));
         for (String opened : List.of(
                 "java.lang",
                 "java.lang.invoke",
@@ -67,7 +62,7 @@ public final class Spark implements AutoCloseable {
         }
         Stream.of(settings).forEach(setting -> words.add("-D" + setting));
         words.add("io.flinkdelta.e2e.spark.SparkServer");
-        ProcessBuilder server = Processes.java(
+        ProcessBuilder server = Processes.unverifiedJava(
                         built.resolve("test-classes")
                                 + File.pathSeparator
                                 + Files.readString(built.resolve("classpath.txt")),

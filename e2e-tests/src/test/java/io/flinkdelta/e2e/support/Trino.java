@@ -65,7 +65,7 @@ public final class Trino implements AutoCloseable {
                 """.formatted(
                         folder.resolve("metastore").toUri()));
         this.output = folder.resolve("trino.log");
-        this.process = Processes.java(
+        this.process = Processes.unverifiedJava(
                         HOME + "/lib/*",
                         "-Xmx1g",
                         "-XX:ReservedCodeCacheSize=256m",
