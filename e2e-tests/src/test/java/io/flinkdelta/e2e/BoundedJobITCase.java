@@ -127,6 +127,27 @@ class BoundedJobITCase extends TableTest {
         Ids.assertHolds(table, 0, 20);
     }
 
+    /** Flink 1.20.2 and 2.1.0 drop a last commit that has a higher id. */
+    @Test
+    void aJobWithoutCheckpointsEndsUnderTheFirstIdAlsoAfterSavepoints() throws Exception {
+        StreamExecutionEnvironment env = Job.env(2, state, INTERVAL, null);
+        Ids.toRows(feed.add(0, 10).boundedStream(env)).sinkTo(Ids.sink(table).build());
+
+        try (Job job = new Job(env.executeAsync(), feed, state)) {
+            job.savepoint();
+            job.savepoint();
+            feed.add(10, 20).end(0);
+            feed.end(1);
+            job.awaitEnd();
+        }
+
+        Ids.assertHolds(table, 0, 20);
+        assertThat(log.last("commitInfo")
+                        .at("/operationParameters/checkpointId")
+                        .asText())
+                .isEqualTo("1");
+    }
+
     @Test
     void anOverwriteWithCheckpointsAndAFailoverIsOneCommit() throws Exception {
         Cluster.write(Ids.sink(table), Ids.TYPE, Ids.rows(100, 110));

@@ -2,7 +2,9 @@ package io.flinkdelta.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import io.flinkdelta.compat.FlinkLine;
 import io.flinkdelta.e2e.support.Cluster;
 import io.flinkdelta.e2e.support.Ids;
 import io.flinkdelta.e2e.support.Job;
@@ -94,6 +96,9 @@ class DrainITCase extends TableTest {
 
     @Test
     void aJobThatIsRestoredFromADrainGoesOnCompacting() throws Exception {
+        assumeFalse(
+                FlinkLine.isAtLeast("2.0") && !FlinkLine.isAtLeast("2.1"),
+                "the writer of Flink 2.0.0 remembers the end of its input, and takes no more rows");
         DeltaSinkBuilder<RowData> sink = Ids.sink(table).withOption("auto-compaction", "true");
         String savepoint;
         try (Job job = Job.start(feed.add(0, 3), sink, 1, state)) {

@@ -3,8 +3,10 @@ package io.flinkdelta.e2e;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.flinkdelta.compat.FlinkLine;
 import io.flinkdelta.e2e.support.Cluster;
 import io.flinkdelta.e2e.support.Engines;
 import io.flinkdelta.e2e.support.FaultyStorage;
@@ -146,6 +148,7 @@ class FailoverITCase extends TableTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void twoInsertsIntoOneTableBothSurviveACrashBetweenTheirCommits(boolean plannerMergesSinks) throws Exception {
+        assumeTrue(!plannerMergesSinks || FlinkLine.isAtLeast("2.1"));
         StreamExecutionEnvironment env =
                 Job.env(2, state, "table.optimizer.reuse-sink-enabled", "" + plannerMergesSinks);
         StreamTableEnvironment sql = StreamTableEnvironment.create(env);

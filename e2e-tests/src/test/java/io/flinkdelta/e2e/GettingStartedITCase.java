@@ -63,7 +63,8 @@ class GettingStartedITCase {
     @Test
     void aJobRunsIsQueriedRestartsAndIsUpgraded() throws Exception {
         String page = Files.readString(Processes.PROJECT.resolve("docs/getting-started.md"))
-                .replace("/tmp/delta-demo", folder.toString());
+                .replace("/tmp/delta-demo", folder.toString())
+                .replace(System.getProperty("project.version") + ".jar", StockFlink.VERSION + ".jar");
         int queries = 0;
         for (MatchResult step : STEP.matcher(page).results().toList()) {
             String code = step.group(2);

@@ -14,6 +14,7 @@ import io.flinkdelta.e2e.support.FaultyStorage;
 import io.flinkdelta.e2e.support.Footers;
 import io.flinkdelta.e2e.support.Rows;
 import io.flinkdelta.e2e.support.Select;
+import io.flinkdelta.e2e.support.SinceFlink;
 import io.flinkdelta.e2e.support.TableTest;
 import io.flinkdelta.row.ColumnRow;
 import io.flinkdelta.scan.FilePart;
@@ -208,6 +209,7 @@ class PageSkippingITCase extends TableTest {
     }
 
     @Test
+    @SinceFlink("2.1")
     void thePartsOfAShreddedVariantStayTogether() throws Exception {
         Binary noNames = Binary.fromConstantByteArray(new byte[] {1, 0, 0});
         Binary encodedTrue = Binary.fromConstantByteArray(new byte[] {4});

@@ -5,6 +5,7 @@ import static io.flinkdelta.e2e.support.StorageContract.put;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.flinkdelta.compat.FlinkLine;
 import io.flinkdelta.e2e.support.Cluster;
 import io.flinkdelta.e2e.support.Ids;
 import io.flinkdelta.e2e.support.Minio;
@@ -122,9 +123,14 @@ class S3IdentityITCase extends S3Test {
         String hinted = "t /*+ OPTIONS('s3.attempts.maximum' = '3') */";
 
         sql.executeSql("INSERT INTO " + hinted + " VALUES (0, 0)").await();
-        String plan = sql.compilePlanSql("INSERT INTO " + hinted + " SELECT id + 1, p + 1 FROM " + hinted)
-                .asJsonString();
-        sql.executePlan(PlanReference.fromJsonString(plan)).await();
+        String copy = "INSERT INTO " + hinted + " SELECT id + 1, p + 1 FROM " + hinted;
+        if (FlinkLine.isAtLeast("2.1")) {
+            sql.executePlan(PlanReference.fromJsonString(
+                            sql.compilePlanSql(copy).asJsonString()))
+                    .await();
+        } else {
+            sql.executeSql(copy).await();
+        }
 
         assertHolds(0, 2);
         // The optimizer merges these two scans, and so builds a third.

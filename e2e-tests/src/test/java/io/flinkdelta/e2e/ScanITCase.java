@@ -26,6 +26,7 @@ import io.flinkdelta.scan.TableFiles;
 import io.flinkdelta.scan.TableScan;
 import io.flinkdelta.schema.FlinkTypes;
 import io.flinkdelta.schema.SchemaJson;
+import io.flinkdelta.schema.Variants;
 import io.flinkdelta.storage.TablePath;
 import java.io.IOException;
 import java.math.BigDecimal;
@@ -347,7 +348,9 @@ class ScanITCase extends TableTest {
         write("required int64 n;", row -> row.append("n", 1L));
 
         assertThatThrownBy(() -> read("n INT")).hasMessageContainingAll("file.parquet", "[n]", "int64", "as INT");
-        assertThatThrownBy(() -> read("n VARIANT")).hasMessageContainingAll("[n]", "as VARIANT");
+        if (Variants.exist()) {
+            assertThatThrownBy(() -> read("n VARIANT")).hasMessageContainingAll("[n]", "as VARIANT");
+        }
     }
 
     @Test

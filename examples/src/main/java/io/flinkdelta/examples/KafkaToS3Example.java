@@ -48,7 +48,7 @@ public final class KafkaToS3Example {
                 PARTITIONED BY (dt)
                 WITH ('connector' = 'delta', 'table-path' = %s, 'generated.dt' = 'CAST(ts AS DATE)')
                 """.formatted(literal(args[2])));
-        tables.executeSql("INSERT INTO events (id, kind, ts) SELECT * FROM topic");
+        tables.executeSql("INSERT INTO events (id, kind, ts) SELECT id, kind, ts FROM topic");
     }
 
     private static String literal(String text) {

@@ -11,6 +11,7 @@ import io.flinkdelta.e2e.support.DirectWriter;
 import io.flinkdelta.e2e.support.Engines;
 import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.e2e.support.Rows;
+import io.flinkdelta.e2e.support.SinceFlink;
 import io.flinkdelta.e2e.support.Spark;
 import io.flinkdelta.e2e.support.TableTest;
 import java.io.IOException;
@@ -100,6 +101,7 @@ class ForeignChangesITCase extends TableTest {
     }
 
     @Test
+    @SinceFlink("2.1")
     void aShallowCloneIsRewrittenWithAWiderTypeAndANewColumn() throws Exception {
         Path source = folder.resolve("source");
         Spark.sql(source, """

@@ -15,6 +15,7 @@ import io.flinkdelta.e2e.support.Log;
 import io.flinkdelta.e2e.support.Maintenance;
 import io.flinkdelta.e2e.support.Rows;
 import io.flinkdelta.e2e.support.Select;
+import io.flinkdelta.e2e.support.SinceFlink;
 import io.flinkdelta.e2e.support.Spark;
 import java.util.List;
 import java.util.stream.Stream;
@@ -127,6 +128,7 @@ class SparkSchemasITCase extends CatalogTest {
     }
 
     @Test
+    @SinceFlink("2.2")
     void theCatalogKeepsTheNotNullThatTheLogCannotHold() throws Exception {
         run("CREATE TABLE t (" + NESTED + ")", "ALTER TABLE t ADD s ROW<y INT NOT NULL>");
 

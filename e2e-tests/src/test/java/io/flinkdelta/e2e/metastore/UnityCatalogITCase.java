@@ -257,11 +257,11 @@ class UnityCatalogITCase extends RemoteCatalogContract {
     /** A JobManager that takes over a job runs the creation of an atomic CREATE TABLE AS again. */
     @Test
     void aRepeatedCreationLeavesARenamedTableAlone() throws Exception {
-        run("CREATE TABLE model (id INT) WITH ('path' = '$path')");
+        run("CREATE TABLE original (id INT) WITH ('path' = '$path')");
         Metastore metastore =
                 MetastoreOptions.parse(options(), getClass().getClassLoader()).open();
         TableState declared = metastore
-                .find(new ObjectPath(database, "model"))
+                .find(new ObjectPath(database, "original"))
                 .orElseThrow()
                 .open()
                 .requireCurrent()

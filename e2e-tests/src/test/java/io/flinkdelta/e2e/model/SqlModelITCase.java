@@ -56,13 +56,13 @@ class SqlModelITCase {
                 .flatMap(List::stream)
                 .filter(kind -> kind.name().matches("insert( from itself)?|overwrite|delete|update|compact|filter.*"))
                 .toList();
-        List<Kind> kinds = Stream.of(TypeChanges.KINDS, others, others)
-                .flatMap(List::stream)
-                .toList();
+        List<Kind> changes = TypeChanges.kinds();
+        List<Kind> kinds =
+                Stream.of(changes, others, others).flatMap(List::stream).toList();
 
         try (FinalCheckpoints repeated = new FinalCheckpoints()) {
             assertThat(new Sequence(seed, folder).run(kinds))
-                    .containsAll(TypeChanges.KINDS.stream().map(Kind::name).toList());
+                    .containsAll(changes.stream().map(Kind::name).toList());
         }
     }
 

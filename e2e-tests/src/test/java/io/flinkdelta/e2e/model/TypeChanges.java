@@ -6,22 +6,32 @@ import static io.flinkdelta.e2e.model.AddedType.REQUIRED;
 import static io.flinkdelta.e2e.model.AddedType.TWO_FIELDS;
 import static io.flinkdelta.e2e.model.AddedType.WIDE;
 
+import io.flinkdelta.compat.FlinkLine;
 import io.flinkdelta.e2e.model.Statement.Write;
 import io.flinkdelta.e2e.support.Rows;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** The ALTER TABLE statements that change a column's type. Each waits until the table has such a column. */
 final class TypeChanges {
-    static final List<Kind> KINDS = List.of(
+    private static final List<Kind> OF_NUMBERS = List.of(
             Kind.of("add a required number", TypeChanges::addRequired).batch(),
-            Kind.of("add a row", context -> addAndFill(context, "s", ONE_FIELD)).batch(),
             change("drop NOT NULL", REQUIRED, NUMBER, UnaryOperator.identity()),
-            change("widen a type", NUMBER, WIDE, number -> ((Integer) number).longValue()),
+            change("widen a type", NUMBER, WIDE, number -> ((Integer) number).longValue()));
+    private static final List<Kind> OF_ROWS = List.of(
+            Kind.of("add a row", context -> addAndFill(context, "s", ONE_FIELD)).batch(),
             change("add a field", ONE_FIELD, TWO_FIELDS, row -> Rows.row(((List<?>) row).get(0), null)));
 
     private TypeChanges() {}
+
+    /** Before 2.2, Flink refuses the UPDATE that fills a row. */
+    static List<Kind> kinds() {
+        return FlinkLine.isAtLeast("2.2")
+                ? Stream.concat(OF_NUMBERS.stream(), OF_ROWS.stream()).toList()
+                : OF_NUMBERS;
+    }
 
     /** The column is filled first, so that files have values of the old type. */
     private static Write addAndFill(Context context, String name, AddedType type) {

@@ -10,6 +10,7 @@ import io.flinkdelta.e2e.support.Job;
 import io.flinkdelta.e2e.support.Log;
 import io.flinkdelta.e2e.support.Maintenance;
 import io.flinkdelta.e2e.support.Processes;
+import io.flinkdelta.e2e.support.SinceFlink;
 import io.flinkdelta.e2e.support.Spark;
 import io.flinkdelta.e2e.support.TableTest;
 import java.io.IOException;
@@ -67,6 +68,7 @@ class StoredSavepointsITCase extends TableTest {
 
     @ParameterizedTest
     @MethodSource("upserts")
+    @SinceFlink("2.2")
     void pendingUpsertsFindTheRowsThatACompactionHasMoved(String format, StoredKeys kind) throws Exception {
         copyTables(format, kind);
         Maintenance.compact(table);
@@ -78,6 +80,7 @@ class StoredSavepointsITCase extends TableTest {
 
     @ParameterizedTest
     @MethodSource("upserts")
+    @SinceFlink("2.2")
     void pendingUpsertsReplaceTheRowsThatSparkHasUpdated(String format, StoredKeys kind) throws Exception {
         copyTables(format, kind);
         Spark.sql(table, "UPDATE $table SET v = concat(v, ' by Spark')");
