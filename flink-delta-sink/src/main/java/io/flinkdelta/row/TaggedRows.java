@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.flinkdelta.schema.LogicalTypes;
+import io.flinkdelta.schema.TypeText;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
@@ -194,7 +195,7 @@ final class TaggedRows {
         } else if (!type.equals(UNDECLARED)
                 && !(value instanceof ForeignValue)
                 && LogicalTypeUtils.toInternalConversionClass(type).isInstance(value)) {
-            tag(Tag.TYPED, out).writeUTF(type.asSerializableString());
+            tag(Tag.TYPED, out).writeUTF(TypeText.of(type));
             InternalSerializers.create(type).serialize(value, out);
         } else {
             tag(Tag.FOREIGN, out)

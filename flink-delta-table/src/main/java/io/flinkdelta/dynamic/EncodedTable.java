@@ -9,6 +9,7 @@ import io.flinkdelta.Json;
 import io.flinkdelta.ingest.dynamic.TableDescription;
 import io.flinkdelta.metadata.UpstreamChanges;
 import io.flinkdelta.schema.LogicalTypes;
+import io.flinkdelta.schema.TypeText;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -59,7 +60,7 @@ record EncodedTable(UUID digest, byte[] bytes) {
                 FORMAT,
                 table.database(),
                 table.table(),
-                table.rowType().asSerializableString(),
+                TypeText.of(table.rowType()),
                 table.primaryKey(),
                 table.partitionColumns(),
                 table.properties(),

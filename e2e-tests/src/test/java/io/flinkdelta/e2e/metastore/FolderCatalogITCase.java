@@ -3,10 +3,8 @@ package io.flinkdelta.e2e.metastore;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.flinkdelta.compat.FlinkLine;
 import io.flinkdelta.e2e.support.FaultyStorage;
 import io.flinkdelta.e2e.support.Kernel;
-import io.flinkdelta.e2e.support.Select;
 import io.flinkdelta.table.catalog.CatalogTables;
 import io.flinkdelta.table.metastore.Metastore;
 import io.flinkdelta.table.metastore.MetastoreOptions;
@@ -100,37 +98,6 @@ class FolderCatalogITCase extends CatalogContract {
         refused("DROP DATABASE " + database, "not empty");
         run("DROP DATABASE " + database + " CASCADE");
         assertThat(lake).isEmptyDirectory();
-    }
-
-    @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "SELECT * FROM t",
-                "SELECT DISTINCT * FROM t",
-                "SELECT /*+ BROADCAST(t) */ * FROM t",
-                "SELECT t.* FROM t",
-                "SELECT * FROM (SELECT * FROM t) UNION SELECT a, b FROM t",
-                "WITH u AS (SELECT * FROM t) SELECT * FROM u"
-            })
-    void aStarInAViewKeepsItsColumnsOrIsRefused(String query) throws Exception {
-        run("CREATE TABLE t AS SELECT 1 AS a, 2 AS b");
-
-        if (FlinkLine.isAtLeast("2.2")) {
-            run("CREATE VIEW v AS " + query, "ALTER TABLE t MODIFY b INT FIRST", "ALTER TABLE t ADD c INT");
-            assertThat(select("SELECT a, b FROM v")).containsExactly(row(1, 2));
-        } else {
-            refused("CREATE VIEW v AS " + query, "its query selects *");
-        }
-    }
-
-    @Test
-    void aViewMayCountMultiplyAndQuoteAStar() throws Exception {
-        run("CREATE TABLE t AS SELECT 2 AS a, 3 AS `b.*`");
-
-        run("CREATE VIEW v AS SELECT a, a * `b.*` AS p, 'SELECT *' AS s, COUNT(*) AS n FROM t GROUP BY a, `b.*`");
-
-        assertThat(Select.rows(session("execution.runtime-mode", "batch"), "SELECT * FROM v"))
-                .containsExactly(row(2, 6, "SELECT *", 1L));
     }
 
     @Test

@@ -12,6 +12,7 @@ import io.flinkdelta.schema.Field;
 import io.flinkdelta.schema.FlinkTypes;
 import io.flinkdelta.schema.LogicalTypes;
 import io.flinkdelta.schema.Nullability;
+import io.flinkdelta.schema.TypeText;
 import io.flinkdelta.table.DeclaredColumns;
 import io.flinkdelta.table.catalog.FlinkSchema.Computed;
 import io.flinkdelta.table.catalog.FlinkSchema.Watermark;
@@ -123,7 +124,7 @@ final class SchemaEditor {
         for (Field column : table.metadata().parseSchema().fields()) {
             LogicalType type = LogicalTypes.of(column, declared.get(column.name()));
             if (expressionUsing(column.name()).isPresent() || !type.equals(LogicalTypes.of(column, null))) {
-                types.put(column.name(), type.copy(true).asSerializableString());
+                types.put(column.name(), TypeText.of(type.copy(true)));
             }
         }
         List<Computed> placed = new ArrayList<>();

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.flinkdelta.DeltaException;
 import io.flinkdelta.InvalidRequestException;
 import io.flinkdelta.Json;
+import io.flinkdelta.schema.TypeText;
 import io.flinkdelta.storage.StorageProviders;
 import io.flinkdelta.table.compat.TimeTravelClause;
 import io.flinkdelta.table.metastore.Views;
@@ -24,10 +25,6 @@ record StoredViews(Optional<Views> store) {
     private static final int VERSION = 1;
     private static final Pattern HINT = Pattern.compile("(?s)/\\*\\+.*?\\*/");
     private static final Pattern KEY = Pattern.compile("['`]([^'`]*)['`]\\s*=");
-    private static final Pattern QUOTED_OR_HINT = Pattern.compile("'[^']*'|`[^`]*`|" + HINT.pattern());
-
-    /** Flink writes a product with spaces, and {@code COUNT(*)} without. */
-    private static final Pattern STAR = Pattern.compile("(SELECT|DISTINCT|ALL|,)\\s+\\*|\\.\\*");
 
     /** The expanded query has full names, so it means the same in any current database. */
     record View(int version, @Nullable String comment, String query, String expandedQuery, List<ViewColumn> columns) {}
@@ -92,10 +89,10 @@ record StoredViews(Optional<Views> store) {
             throw new InvalidRequestException("it is neither a Delta table nor a view. Use another catalog for it.");
         }
         refuseStoreOptions(view.getOriginalQuery());
-        refuseStar(view.getExpandedQuery());
+        ExpandedQuery.requireStable(view.getExpandedQuery());
         List<ViewColumn> columns = view.getResolvedSchema().getColumns().stream()
                 .map(column -> new ViewColumn(
-                        column.getName(), column.getDataType().getLogicalType().asSerializableString()))
+                        column.getName(), TypeText.of(column.getDataType().getLogicalType())))
                 .toList();
         return Json.write(
                 new View(VERSION, view.getComment(), view.getOriginalQuery(), view.getExpandedQuery(), columns));
@@ -113,17 +110,6 @@ record StoredViews(Optional<Views> store) {
                     throw new InvalidRequestException("a hint in its query has the option '" + key
                             + "', which a view must not keep. Set it in CREATE CATALOG or in Flink's configuration.");
                 });
-    }
-
-    /** Flink matches a query's columns to the view's by position, so a table's later columns could take others' names. */
-    private static void refuseStar(String expandedQuery) {
-        String bare = QUOTED_OR_HINT
-                .matcher(expandedQuery)
-                .replaceAll(found -> found.group().startsWith("/*") ? "" : "_");
-        if (STAR.matcher(bare).find()) {
-            throw new InvalidRequestException("its query selects *, and before Flink 2.2 a view does not remember which"
-                    + " columns that means. List them, or use CREATE TEMPORARY VIEW.");
-        }
     }
 
     private static CatalogView parse(String text) {
