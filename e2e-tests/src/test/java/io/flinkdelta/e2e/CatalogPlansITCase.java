@@ -152,6 +152,7 @@ class CatalogPlansITCase extends CatalogTest {
                 "SELECT version FROM versions" + asOf,
                 "SELECT id FROM t WHERE id > 0 AND id IN (" + onView + ")",
                 "SELECT (SELECT MAX(id) FROM v" + asOf + ")",
+                "SELECT id FROM t WHERE (SELECT MAX(id) FROM v" + asOf + ") IN (SELECT id FROM t)",
                 "EXECUTE STATEMENT SET BEGIN INSERT INTO t (id) SELECT id FROM v; INSERT INTO t (id) " + onView
                         + "; END")) {
             refused(statement, "lake.default.t", "timestampAsOf");

@@ -23,28 +23,35 @@ class ClosedJvmITCase extends CatalogTest {
     void queriesAndStatementsFindTheRightRowsOrAreRefused() throws Exception {
         new DirectWriter(table, Rows.type("id INT, p STRING"), Map.of(), "p")
                 .append(List.of(row(1, "a"), row(2, "b"), row(3, "c"), row(4, "d"), row(5, "d")));
-        ProcessBuilder program =
-                Processes.testJava(List.of("-XX:TieredStopAtLevel=1"), Program.class, warehouse.toString());
+        Path plan = folder.resolve("plan.json");
+        run(
+                "CREATE TABLE picked (id INT)",
+                "COMPILE PLAN '" + plan + "' FOR INSERT INTO picked SELECT id FROM t WHERE p IN ('a', 'b')");
+        ProcessBuilder program = Processes.testJava(
+                List.of("-XX:TieredStopAtLevel=1"), Program.class, warehouse.toString(), plan.toString());
         program.command().removeIf(word -> word.startsWith("--add-opens=java.base/java.lang"));
 
         Processes.run(program, 0);
 
         assertThat(Kernel.read(table)).containsExactlyInAnyOrder(row(4, "d"), row(50, "d"));
+        assertThat(Kernel.read(table.resolveSibling("picked"))).containsExactlyInAnyOrder(row(1), row(2));
     }
 
     static final class Program {
         private Program() {}
 
         public static void main(String[] args) {
-            Processes.exitAfter(() -> run(Path.of(args[0])));
+            Processes.exitAfter(() -> run(Path.of(args[0]), args[1]));
         }
 
-        private static void run(Path warehouse) throws Exception {
+        private static void run(Path warehouse, String plan) throws Exception {
+            String catalog = "CREATE CATALOG lake WITH ('type' = 'delta-catalog', 'warehouse' = '$path')";
+            Cluster.execute(Cluster.sql(), warehouse, catalog, "EXECUTE PLAN '" + plan + "'");
             TableEnvironment sql = Cluster.sql(MODE, "batch");
             Cluster.execute(
                     sql,
                     warehouse,
-                    "CREATE CATALOG lake WITH ('type' = 'delta-catalog', 'warehouse' = '$path')",
+                    catalog,
                     "USE CATALOG lake",
                     "DELETE FROM t WHERE p = 'a'",
                     "ALTER TABLE t DROP PARTITION (p = 'b'), PARTITION (p = 'c')",

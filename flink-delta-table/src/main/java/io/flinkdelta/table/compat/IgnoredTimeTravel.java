@@ -44,15 +44,15 @@ public final class IgnoredTimeTravel {
         }
     }
 
-    /** A catalog answers only the clause that is next to the table. */
+    /** Of several clauses above a scan, the catalog can have answered only the innermost. */
     private static void requireAnswered(Object clause) {
         Set<Object> below = nodesFrom(call(clause, "getInput"));
-        boolean isNext = below.stream().noneMatch(IgnoredTimeTravel::isClause);
+        boolean isInnermost = below.stream().noneMatch(IgnoredTimeTravel::isClause);
         for (Object node : below) {
             if (isDeltaScan(node)) {
                 ContextResolvedTable table =
                         (ContextResolvedTable) call(call(node, "getTable"), "contextResolvedTable");
-                if (!isNext || table.<CatalogTable>getTable().getSnapshot().isEmpty()) {
+                if (!isInnermost || table.<CatalogTable>getTable().getSnapshot().isEmpty()) {
                     throw TimeTravelClause.refusal()
                             .inTable(table.getIdentifier().asSummaryString());
                 }
@@ -117,8 +117,12 @@ public final class IgnoredTimeTravel {
         switch (kindOf(node)) {
             case "LogicalFilter", "LogicalJoin" -> parts.add(call(node, "getCondition"));
             case "LogicalProject" -> parts.addAll((List<?>) call(node, "getProjects"));
-            case "RexCall" -> parts.addAll((List<?>) call(node, "getOperands"));
-            case "RexSubQuery" -> parts.add(new PrivateFields(node).get("rel", Object.class));
+            case "RexCall", "RexOver" -> parts.addAll((List<?>) call(node, "getOperands"));
+            case "RexFieldAccess" -> parts.add(call(node, "getReferenceExpr"));
+            case "RexSubQuery" -> {
+                parts.addAll((List<?>) call(node, "getOperands"));
+                parts.add(new PrivateFields(node).get("rel", Object.class));
+            }
             default -> {}
         }
         if (isStep(node.getClass())) {

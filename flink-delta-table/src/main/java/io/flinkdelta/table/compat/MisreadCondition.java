@@ -33,8 +33,10 @@ import org.apache.flink.table.types.logical.RowType;
 @Internal
 public final class MisreadCondition {
     private static final String PLANNER = "org.apache.flink.table.planner.";
-    private static final List<String> RULES =
-            List.of("PushFilterIntoTableSourceScanRule", "PushFilterInCalcIntoTableSourceScanRule");
+    private static final List<String> RULES = List.of(
+            PLANNER + "plan.rules.logical.PushFilterIntoTableSourceScanRule",
+            PLANNER + "plan.rules.logical.PushFilterInCalcIntoTableSourceScanRule");
+    private static final String PUSH = "pushFilterIntoScan";
 
     /** The planner prints the example as {@code ITEM($1, 1).r.v}. A match within a string only costs some skipping. */
     private static final Pattern FIELDS_OF_CALL = Pattern.compile("(?s)\\)\\.[^.]+\\.");
@@ -86,7 +88,11 @@ public final class MisreadCondition {
         try {
             calls = callsOfRules();
         } catch (ReflectiveOperationException closed) {
-            DoubtfulConditions.refuse(offered, columns);
+            // Outside a rule, Flink only repeats what it has offered before, as from a compiled plan.
+            FlinkCaller caller = FlinkCaller.current();
+            if (RULES.stream().anyMatch(rule -> caller.isIn(rule, PUSH))) {
+                DoubtfulConditions.refuse(offered, columns);
+            }
             return Optional.empty();
         }
         return calls.stream()
@@ -129,7 +135,7 @@ public final class MisreadCondition {
     private static List<Object[]> callsOfRules() throws ReflectiveOperationException {
         List<Object[]> calls = new ArrayList<>();
         for (String rule : RULES) {
-            calls.addAll(LiveFrames.locals(PLANNER + "plan.rules.logical." + rule, "pushFilterIntoScan"));
+            calls.addAll(LiveFrames.locals(rule, PUSH));
         }
         return calls;
     }
