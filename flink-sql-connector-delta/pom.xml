@@ -52,7 +52,7 @@
       <artifactId>snappy-java</artifactId>
       <scope>provided</scope>
     </dependency>
-    <!-- For that class, and for the types that the Javadoc names -->
+    <!-- For JavaVersionCheck, and for the types that the Javadoc names -->
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>

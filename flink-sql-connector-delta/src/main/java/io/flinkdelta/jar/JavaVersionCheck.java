@@ -7,8 +7,9 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.factories.Factory;
 
 /**
- * Tells a Java that is too old for the connector's classes what to do. Flink loads every factory as a SQL session starts, and
- * this one, which creates nothing, is the jar's first. It alone is compiled for Java 8, on which Flink 1.20 still runs.
+ * Refuses a Java that is too old for the connector's classes, with the remedy. Flink loads every factory as a SQL
+ * session starts, and this one, which creates nothing, is the jar's first. It alone is compiled for Java 8, on which
+ * Flink 1.20 still runs.
  */
 @Internal
 public final class JavaVersionCheck implements Factory {
