@@ -5,7 +5,7 @@ import java.lang.reflect.InaccessibleObjectException;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import org.apache.flink.annotation.Internal;
 
 /** Reads the local variables of the methods on this thread's stack, through an internal interface of the JDK. */
@@ -29,12 +29,16 @@ public final class LiveFrames {
         } catch (InaccessibleObjectException e) {
             throw new ReflectiveOperationException(e);
         }
+        Predicate<StackFrame> isCall = frame ->
+                frame.getClassName().equals(type) && frame.getMethodName().equals(method);
+        // A walk with the variables costs milliseconds, so it goes only as far as a plain one finds calls.
+        long calls =
+                StackWalker.getInstance().walk(frames -> frames.filter(isCall).count());
         List<Object[]> locals = new ArrayList<>();
         StackWalker walker = (StackWalker) getWalker.invoke(null);
-        for (StackFrame frame : walker.walk(Stream::toList)) {
-            if (frame.getClassName().equals(type) && frame.getMethodName().equals(method)) {
-                locals.add((Object[]) getLocals.invoke(frame));
-            }
+        for (StackFrame frame :
+                walker.walk(frames -> frames.filter(isCall).limit(calls).toList())) {
+            locals.add((Object[]) getLocals.invoke(frame));
         }
         return locals;
     }
