@@ -340,8 +340,8 @@
                 <configuration>
                   <failOnWarning>true</failOnWarning>
                   <compilerArgs>
-                    <!-- Those left out report on other projects' jars or on the release, not on this code. -->
-                    <arg>-Xlint:all,-processing,-classfile,-path,-options</arg>
+                    <!-- The three left out report on other projects' jars, not on this code. -->
+                    <arg>-Xlint:all,-processing,-classfile,-path</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
                     <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.flinkdelta</arg>

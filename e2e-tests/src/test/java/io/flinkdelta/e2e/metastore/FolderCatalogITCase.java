@@ -3,6 +3,7 @@ package io.flinkdelta.e2e.metastore;
 import static io.flinkdelta.e2e.support.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.flinkdelta.compat.FlinkLine;
 import io.flinkdelta.e2e.support.FaultyStorage;
 import io.flinkdelta.e2e.support.Kernel;
 import io.flinkdelta.table.catalog.CatalogTables;
@@ -76,9 +77,10 @@ class FolderCatalogITCase extends CatalogContract {
 
     @Test
     void aViewIsKeptForOtherSessionsUntilItIsDropped() throws Exception {
+        String all = FlinkLine.isAtLeast("2.2") ? "*" : "id, `odd``one`";
         run(
                 "CREATE TABLE t AS SELECT 1 AS id, ROW('it''s', 1.5) AS `odd``one`",
-                "CREATE VIEW v (n, r) COMMENT 'żółw' AS SELECT id, `odd``one` FROM t WHERE id > 0",
+                "CREATE VIEW v (n, r) COMMENT 'żółw' AS SELECT " + all + " FROM t WHERE id > 0",
                 "CREATE VIEW IF NOT EXISTS v AS SELECT 2",
                 "CREATE VIEW w AS SELECT n * 10 AS n FROM v");
         sql = session();
